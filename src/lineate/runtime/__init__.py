@@ -1,0 +1,1 @@
+"""Threads, compilation, memory and progress: what every layer needs from the process."""
