@@ -12,7 +12,7 @@ from lineate.errors import InputError, UndefinedMetricWarning
 
 def as_array(values: Any, name: str) -> np.ndarray:
     """A vector, or a matrix of several columns."""
-    if hasattr(values, "mask") and np.ma.is_masked(values):
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Drop or fill those rows.")
     try:
         array = np.asarray(values)

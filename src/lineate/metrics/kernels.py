@@ -19,10 +19,10 @@ def add_up_errors(
         total += weight
         absolute += weight * error
         squared += weight * error * error
-        relative += 0.0 if size == 0 else weight * error / size
+        relative += weight * error / (np.inf if size == 0 else size)
         magnitude += weight * size
-        zeros += weight if size == 0 else 0.0
-        zero_rows += 1.0 if (size == 0) & (weight > 0) else 0.0
+        zeros += weight * (size == 0)  # a conditional addition would not vectorise
+        zero_rows += (size == 0) & (weight > 0)
         offsets += weight * offset
         offsets_squared += weight * offset * offset
     return total, absolute, squared, relative, magnitude, zeros, zero_rows, offsets, offsets_squared

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lineate.metrics.chunks import CHUNK, ratio, sum_chunks, sum_product
+from lineate.metrics.chunks import CHUNK, ratio, sum_product
 from lineate.runtime.threads import ordered_map, thread_count
 
 Summary = TypeVar("Summary")
@@ -134,11 +134,11 @@ def _summarise_packed(
     """
     flip = ~np.uint64(0) if below_zero else np.uint64(0)
 
-    def pack(keys: np.ndarray, scores: np.ndarray, positive: np.ndarray) -> int:
-        np.bitwise_xor(scores.astype(float, copy=False).view(np.uint64), flip, out=keys)
-        keys <<= 1
-        keys |= positive
-        return len(keys)
+    def pack(start: int) -> None:
+        rows = slice(start, start + CHUNK)
+        part = np.bitwise_xor(np.asarray(scores[rows], float).view(np.uint64), flip, out=keys[rows])
+        part <<= 1
+        part |= positive[rows]
 
     def unpack(bounds: tuple[int, int]) -> Summary:
         part = keys[slice(*bounds)]
@@ -148,7 +148,7 @@ def _summarise_packed(
         return summarise(ScoreCounts(*sum_ties(part.view(float), positives, 1 - positives)))
 
     keys = np.empty(len(scores), np.uint64)
-    sum_chunks(pack, keys, scores, positive, size=4 * CHUNK)
+    list(ordered_map(pack, range(0, len(keys), CHUNK)))
     _sort(keys)
     # Each range starts at the first row of a score, so that ties stay together.
     starts = keys.searchsorted(keys[::CHUNK] >> 1 << 1).tolist()
