@@ -31,14 +31,17 @@ counts at any gap."""
 
 def heading(scale):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
+    libraries = sorted(
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture', 'default')} kernel)"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    )
     installed = {package.name: package.version for package in distributions()}
     versions = [f"{name} {installed[name]}" for name in _PACKAGES.split() if name in installed]
     smoke = "" if scale == 1 else f"**At {scale:g} of the rows, so the targets do not apply.**\n\n"
     return (
         f"{processor[1] if processor else platform.machine()}, "
-        f"{len(os.sched_getaffinity(0))} cores; {blas['internal_api']} {blas['version']} "
-        f"with its {blas.get('architecture', 'default')} kernel.\n"
+        f"{len(os.sched_getaffinity(0))} cores; {', '.join(libraries)}.\n"
         f"Python {platform.python_version()}, {', '.join(versions)}.\n\n{smoke}{_HEADER}"
     )
 

@@ -9,6 +9,7 @@ from glum import GeneralizedLinearRegressor
 categories = dict.fromkeys(["month", "carrier", "origin", "dest"], pl.String)
 table = pl.read_csv(sys.argv[1], schema_overrides=categories)
 X = table.drop("late").cast({name: pl.Enum(table[name].unique().sort()) for name in categories})
+X = X.to_pandas()  # glum 3.4 cannot read the categories of Polars 2
 y = table["late"].to_numpy()
 model = GeneralizedLinearRegressor(
     family="binomial",
