@@ -25,9 +25,7 @@ _METRICS: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "recall": ("Recall", _score),
     "f1": ("F1", _score),
     "roc_auc": ("ROC AUC", _score),
-    "average_precision": ("Average precision", _score),
     "log_loss": ("Log loss", number),
-    "brier": ("Brier score", number),
 }
 
 
@@ -64,7 +62,7 @@ def _metric_section(evaluation: Evaluation) -> Section:
     if evaluation.positive is not None:
         notes.append(f"Precision, recall and F1 describe the class {shorten(evaluation.positive)}.")
     elif evaluation.classes:
-        notes.append("Precision, recall and F1 are means over the classes (macro averages).")
+        notes.append("Precision, recall, F1 and ROC AUC are plain means over the classes.")
     header = ["Metric", "Value", "95% interval", "Baseline"]
     return Section("Metrics", header, metric_rows(evaluation, evaluation.metrics), notes)
 
