@@ -111,12 +111,12 @@ def _texts(series: pl.Series, na: tuple[str, ...], *, declared: bool = False) ->
             f"Column {series.name!r} has a cell over the limit of {MAX_CELL_BYTES:,} bytes. "
             "Leave the column out with --ignore."
         )
-    clean = written.str.strip_chars(_PADDING).str.normalize("NFC")
+    clean = written.str.strip_chars(_PADDING).str.replace_all("\xa0", " ").str.normalize("NFC")
     clean = clean.set(clean.is_in([*MISSING_TEXTS, *na]).fill_null(False), None)
-    if clean.equals(written):
-        return Texts(codes, clean, declared)
-    merged, values = _factorize(clean)
-    return Texts(np.append(merged, np.int32(MISSING))[codes], values, declared)
+    if not clean.equals(written):
+        merged, clean = _factorize(clean)
+        codes = np.append(merged, np.int32(MISSING))[codes]
+    return Texts(codes, clean, declared)
 
 
 def _factorize(series: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -47,12 +47,14 @@ class TextPiece(Piece):
         data = self.file.read(self.start, self.stop - self.start)
         separator = self.separator
         # Polars would take a quote after a space for an ordinary character.
-        if separator != WHITESPACE and not (b'"' in data and b' "' in data and self._padded(data)):
+        if separator != WHITESPACE and not self._has_padded_quotes(data):
             with suppress(pl.exceptions.PolarsError):
                 return self._parse(data, separator, wanted, numbers)
         return self._parse(self._rewrite(data), ",", wanted, numbers)
 
-    def _padded(self, data: bytes) -> bool:
+    def _has_padded_quotes(self, data: bytes) -> bool:
+        if b'"' not in data or b' "' not in data:  # far quicker than the pattern
+            return False
         return bool(re.search(rb'[%b\n] +"' % re.escape(self.separator).encode(), b"\n" + data))
 
     def _parse(
@@ -207,13 +209,12 @@ def _find_end(file: File, start: int, separator: str, layout: Layout) -> tuple[i
     tail_start = max(start, file.size - HEAD_BYTES)
     lines = file.read(tail_start).splitlines(keepends=True)
     stop, footer = file.size, None
-    for line in reversed(lines[1:]):
+    for line in reversed(lines[1:]):  # the first may be only the end of a line
         text = line.decode(errors="replace")
         row = [cell.strip() for cell in next(split([text], separator), [])]
-        if any(row):
-            if text.count('"') % 2 or not layout.is_footer(row):
-                break
-            footer = row
+        if text.count('"') % 2 or (any(row) and not layout.is_footer(row)):
+            break
+        footer = row if any(row) else footer
         stop -= len(line)
     return stop, footer
 

@@ -15,8 +15,9 @@ from typing import Any, BinaryIO
 
 from lineate.errors import InputError
 from lineate.tables.files import File
-from lineate.tables.layout import HEAD_ROWS, count_expected
+from lineate.tables.layout import HEAD_ROWS
 from lineate.tables.options import MAX_CELL_BYTES, MAX_LINE_BYTES
+from lineate.tables.spelling import fold_name
 
 WHITESPACE = " "
 
@@ -41,7 +42,7 @@ def find_separator(lines: list[str], expected: Sequence[str]) -> str:
 
     `csv.Sniffer` will not do: titles defeat it, and it takes decimal commas for separators.
     """
-    if len(expected) == 1 and count_expected(lines[:1], expected):
+    if len(expected) == 1 and _is_only_name(expected[0], lines):
         return "\t"  # one column, whose cells may well hold commas and spaces
     agreement = {separator: _agreement(lines, separator) for separator in "\t;,|"}
     best = max(agreement, key=agreement.__getitem__)
@@ -51,6 +52,13 @@ def find_separator(lines: list[str], expected: Sequence[str]) -> str:
         if spaces >= max(agreement[best], 0.7):
             return WHITESPACE
     return best if agreement[best] else ","
+
+
+def _is_only_name(name: str, lines: list[str]) -> bool:
+    """Whether the first line is this name alone, and not a title above a header that has it."""
+    name, first, *below = map(fold_name, [name, *(lines[:10] or [""])])
+    cell = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    return first == name and not any(map(cell.search, below))
 
 
 def _agreement(lines: list[str], separator: str) -> float:
@@ -90,9 +98,13 @@ def cut(
 
 def _open_cell(block: bytes, separator: str) -> bytes:
     """The quoted cell that is still open at the end of some whole lines, if there is one."""
-    if b'"' not in block or block.count(b'"') % 2 == 0:
+    # Counting quotes will not do, since an inch sign opens nothing. But a last quote that is not
+    # doubled and follows an ordinary character leaves no cell open, and that is the usual case.
+    if b'"' not in block:
         return b""
-    # The odd quote may be an inch sign: only one at the start of a cell opens it.
+    before, quote, _ = block.replace(b'""', b"").rpartition(b'"')
+    if not quote or before[-1:] not in b" \t\n" + separator.encode():
+        return b""
     ends = re.escape(separator).encode() + (rb"\t\n" if separator == WHITESPACE else rb"\n")
     cells = re.match(rb'(?:(?: *"(?:[^"]++|"")*+"|(?! *"))[^%b]*+[%b])*+' % (ends, ends), block)
     return block[cells.end() :] if cells else b""

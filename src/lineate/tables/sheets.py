@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,22 +25,15 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class SheetPiece(Piece):
     cells: pl.DataFrame  # all text, because a typed read would turn stray texts into nulls
+    commas: bool  # some text cell may have a decimal comma
 
     def read(self, columns: Mapping[str, Kind]) -> Chunk:
-        series = {}
-        for name, position in self._positions(columns).items():
-            column = self.cells.to_series(position)
-            series[name] = _with_numbers(column) if columns[name] in ("auto", "number") else column
+        series = {name: self.cells.to_series(at) for name, at in self._positions(columns).items()}
+        for name, texts in series.items():
+            if columns[name] in ("auto", "number") and not self.commas:
+                with suppress(pl.exceptions.InvalidOperationError):
+                    series[name] = texts.cast(pl.Float64)
         return self._chunk(self.cells.height, series, columns)
-
-
-def _with_numbers(column: pl.Series) -> pl.Series:
-    """A stored 1.234 is never 1234, whatever the text cells near it say of decimal marks."""
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() == column.null_count():
-        return numbers
-    commas = column.str.contains(r"^[-+]?[\d.]+,\d+$").any()
-    return column.str.replace(r"^(-?\d+\.\d{3})$", "${1}0") if commas else column
 
 
 def open_workbook(file: File, options: ReadOptions, expected: Sequence[str]) -> Part:
@@ -49,6 +43,9 @@ def open_workbook(file: File, options: ReadOptions, expected: Sequence[str]) -> 
         book = fastexcel.read_excel(file.read(0, file.size))
         name, texts, notices = _choose_sheet(book, file.origin, options.sheet, expected)
         cells = _with_full_precision(book, name, texts)
+        commas = options.decimal == "," or any(text.str.contains(r"\d,\d").any() for text in cells)
+        if commas:
+            cells = _with_clear_decimals(book, name, cells)
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{file.origin} cannot be read as an Excel workbook: {reason}") from None
@@ -59,7 +56,7 @@ def open_workbook(file: File, options: ReadOptions, expected: Sequence[str]) -> 
         cells = cells.head(-1)
         notices.append(skipped("A last row that is not data", last, file.origin))
     habits = Habits(find_habits(layout.number_columns(), semicolons=False).uses_na)
-    piece = SheetPiece(Header(file.origin, layout.positions, options, habits), cells)
+    piece = SheetPiece(Header(file.origin, layout.positions, options, habits), cells, commas)
     return Part([piece], 8 * cells.height * cells.width, layout.notices + notices)
 
 
@@ -103,4 +100,14 @@ def _with_full_precision(book: "ExcelReader", name: str, texts: pl.DataFrame) ->
         .zip_with((text.cast(pl.Float64, strict=False) != number).fill_null(False), text)
         .str.strip_suffix(" 00:00:00")
         for text, number in zip(texts, numbers, strict=True)
+    )
+
+
+def _with_clear_decimals(book: "ExcelReader", name: str, texts: pl.DataFrame) -> pl.DataFrame:
+    """A typed 1.234 may mean 1234, but a stored one cannot, so spell that as 1.2340."""
+    # Only stored numbers, and no texts, convert to booleans.
+    stored = book.load_sheet(name, header_row=None, dtypes="boolean").to_polars()
+    return pl.DataFrame(
+        text.str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0").zip_with(flag.is_not_null(), text)
+        for text, flag in zip(texts, stored, strict=True)
     )

@@ -141,9 +141,9 @@ def tidy_name(name: object) -> str:
 
 
 def fold_name(name: object) -> str:
-    """What remains of a name when letter case and spacing do not count."""
-    return " ".join(tidy_name(name).casefold().split())
+    """What remains of a name when letter case, spacing and underscores do not count."""
+    return " ".join(tidy_name(name).casefold().replace("_", " ").split())
 
 
 def fold_level(level: str) -> str:
-    return level.casefold().removesuffix(".")
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")

@@ -111,3 +111,8 @@ def _writing(name: object) -> Iterator[None]:
         raise  # the reader has seen enough, as `head` does
     except OSError as error:
         raise InputError(f"Cannot write {name}: {error.strerror or error}.") from None
+    except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+        _, found, reason = str(error).partition("IO error: ")
+        if not found:
+            raise
+        raise InputError(f"Cannot write {name}: {reason}.") from None
