@@ -1,0 +1,126 @@
+"""A NumPy array of any real type and order."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from lineate.blocks.base import Block, ColumnSummary
+
+_CELLS_WORTH_COMPILING = 400_000
+
+
+class DenseBlock(Block):
+    def __init__(self, values: np.ndarray, compiled: bool | None = None) -> None:
+        """`compiled` says whether the whole input is large enough to repay loading Numba."""
+        self.values = values
+        self.shape = values.shape
+        self.dense_entries = values.shape[1]
+        self.compiled = values.size >= _CELLS_WORTH_COMPILING if compiled is None else compiled
+
+    def _like(self, values: np.ndarray) -> Self:
+        return type(self)(values, self.compiled)
+
+    @property
+    def by_columns(self) -> bool:
+        """Whether the values of a column lie closer together than those of a row."""
+        return self.shape[1] > 1 and abs(self.values.strides[0]) < abs(self.values.strides[1])
+
+    def take(self, rows: slice | np.ndarray) -> Self:
+        if isinstance(rows, slice) or not self.values.flags.c_contiguous:
+            return self._like(self.values[rows])
+        return self._like(self.values.take(rows, axis=0))
+
+    def select(self, columns: np.ndarray) -> Self:
+        if self.values.flags.c_contiguous:
+            return self._like(self.values.take(columns, axis=1))
+        return self._like(self.values[:, columns])
+
+    def stack(self, others: Sequence[Self]) -> Self:
+        return self._like(np.concatenate([block.values for block in (self, *others)]))
+
+    def shifted(self, shift: np.ndarray | None) -> Self:
+        if shift is not None:
+            return self._like(self.values - shift)
+        return self if self.values.dtype == np.float64 else self._like(self.to_dense())
+
+    def map_values(self, function: Callable[[np.ndarray, Any], np.ndarray]) -> Self:
+        return self._like(function(self.to_dense(), slice(None)))
+
+    def product(self, coefficients: np.ndarray) -> np.ndarray:
+        return coefficients.T @ self.to_dense().T
+
+    def transposed_product(self, values: np.ndarray) -> np.ndarray:
+        return (values @ self.to_dense()).T
+
+    def grams(
+        self,
+        weights: np.ndarray | None,
+        centre: np.ndarray,
+        targets: np.ndarray | None = None,
+        precision: type = np.float64,
+    ) -> np.ndarray:
+        targets = np.empty((0, self.shape[0])) if targets is None else targets
+        if self.compiled:
+            from lineate.blocks.gram_kernel import weighted_grams
+
+            return weighted_grams(self, weights, centre, targets, precision)
+        columns = self.augmented(centre, targets)
+        if weights is None:
+            return (columns @ columns.T)[None]
+        grams = np.empty((len(weights), len(columns), len(columns)))
+        for gram, roots in zip(grams, np.sqrt(weights), strict=True):
+            weighted = columns * roots
+            np.matmul(weighted, weighted.T, out=gram)
+        return grams
+
+    def augmented(self, centre: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """[X − centre, targetsᵀ, 1]ᵀ."""
+        rows, width = self.shape
+        columns = np.empty((width + len(targets) + 1, rows))
+        np.subtract(self.values.T, centre[:, None], out=columns[:width])
+        columns[width:-1] = targets
+        columns[-1] = 1.0
+        return columns
+
+    def summarise(self, weights: np.ndarray | None, centre: np.ndarray) -> ColumnSummary:
+        weights = np.ones((1, self.shape[0])) if weights is None else weights
+        if self.compiled and len(weights) == 1 and not self.by_columns:
+            from lineate.blocks.dense_kernels import summarise_rows
+
+            sums, squares, reach = np.zeros((3, self.shape[1]))
+            summarise_rows(self.for_kernels(), weights[0], centre, sums, squares, reach)
+            return ColumnSummary(weights.sum(axis=1), sums[:, None], squares[:, None], reach)
+        # NumPy reduces quickly only along a long contiguous axis.
+        narrow = self.shape[1] < 32
+        deviations = np.subtract(self.values.T, centre[:, None], order="C" if narrow else "K")
+        sums = deviations @ weights.T
+        deviations *= deviations
+        reach = np.sqrt(deviations.max(axis=1, initial=0.0))
+        return ColumnSummary(weights.sum(axis=1), sums, deviations @ weights.T, reach)
+
+    def distances(self, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+        if self.compiled and not self.by_columns:
+            from lineate.blocks.dense_kernels import row_distances
+
+            distances = np.empty(self.shape[0])
+            row_distances(self.for_kernels(), centre, scales, distances)
+            return distances
+        deviations = self.values - centre
+        deviations *= deviations
+        return deviations @ scales
+
+    def to_dense(self) -> np.ndarray:
+        return self.values.astype(np.float64, copy=False)
+
+    def for_kernels(self) -> np.ndarray:
+        """The values in one of the two types that kernels are compiled for, rows contiguous."""
+        keep_type = self.values.dtype == np.float32
+        return read_only(np.ascontiguousarray(self.values, None if keep_type else np.float64))
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles again for read-only arrays, so kernels are always given those."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

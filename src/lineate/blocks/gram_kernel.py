@@ -1,0 +1,199 @@
+"""Weighted Gram matrices of dense rows.
+
+BLAS would need a centred, weighted copy of the block, and it spends most of its time repacking when
+there are few columns. Here a tile of rows is centred and weighted straight into the cache, and its
+products are summed in vector registers. Rows of zero weight cost nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from lineate.blocks.dense import DenseBlock, read_only
+from lineate.runtime.compiling import kernel
+
+_VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
+_PATCH_ROWS = 4  # 4 rows × 3 vectors of sums fit the sixteen registers of AVX2
+_TILE_ROWS = 128
+
+
+def weighted_grams(
+    block: DenseBlock,
+    weights: np.ndarray | None,
+    centre: np.ndarray,
+    targets: np.ndarray,
+    precision: type,
+) -> np.ndarray:
+    size = block.shape[1] + len(targets) + 1
+    lanes = _VECTOR_BYTES // np.dtype(precision).itemsize
+    vectors = -(-size // lanes)
+    if vectors % 4 == 0:
+        vectors += 1  # Rows a power of two apart would fight over the same cache sets.
+    weights = np.empty((1, 0)) if weights is None else np.ascontiguousarray(weights)
+    tile = _aligned_zeros((_TILE_ROWS, vectors * lanes), precision)
+    grams = _aligned_zeros((len(weights), vectors * lanes, vectors * lanes), precision)
+    by_columns = block.by_columns and block.values.dtype in (np.float32, np.float64)
+    _accumulate(
+        None if by_columns else block.for_kernels(),
+        read_only(block.values.T) if by_columns else None,
+        read_only(weights),
+        read_only(np.ascontiguousarray(centre)),
+        read_only(np.ascontiguousarray(targets)),
+        tile,
+        grams,
+    )
+    return grams[:, :size, :size]
+
+
+def _aligned_zeros(shape: tuple[int, ...], precision: type) -> np.ndarray:
+    size = int(np.prod(shape)) * np.dtype(precision).itemsize
+    buffer = np.zeros(size + _VECTOR_BYTES, np.uint8)
+    start = -buffer.ctypes.data % _VECTOR_BYTES
+    return buffer[start : start + size].view(precision).reshape(shape)
+
+
+def _patch_adder(vectors: int) -> Any:
+    """An instruction: gram[top:top+4, left:left+vectors×lanes] += the tile's products.
+
+    It is written in LLVM's terms because the compiler will not keep a two-dimensional patch of
+    sums in registers by itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(signature.args[0])
+        tile, gram = (array(context, builder, argument) for argument in arguments[:2])
+        filled, top, left = arguments[2:]
+        stride = builder.extract_value(tile.shape, 1)
+        number = context.get_value_type(signature.args[0].dtype)
+        lanes = _VECTOR_BYTES // context.get_abi_sizeof(number)
+        vector = ir.VectorType(number, lanes)
+        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
+
+        def address(matrix: Any, row: Any, column: Any, offset: int) -> Any:
+            position = builder.add(builder.mul(row, stride), column)
+            return builder.gep(matrix.data, [builder.add(position, row.type(offset))])
+
+        def vector_at(matrix: Any, row: Any, index: int) -> Any:
+            return builder.bitcast(address(matrix, row, left, index * lanes), vector.as_pointer())
+
+        sums = [
+            [cgutils.alloca_once_value(builder, vector(None)) for _ in range(vectors)]
+            for _ in range(_PATCH_ROWS)
+        ]
+        with cgutils.for_range(builder, filled) as loop:
+            right = [builder.load(vector_at(tile, loop.index, index)) for index in range(vectors)]
+            for offset, row_sums in enumerate(sums):
+                scalar = builder.load(address(tile, loop.index, top, offset))
+                single = builder.insert_element(vector(None), scalar, ir.IntType(32)(0))
+                repeated = builder.shuffle_vector(single, single, first_lane)
+                for total, factor in zip(row_sums, right, strict=True):
+                    term = builder.fmul(repeated, factor, flags=["contract"])
+                    builder.store(
+                        builder.fadd(builder.load(total), term, flags=["contract"]), total
+                    )
+        for offset, row_sums in enumerate(sums):
+            for index, total in enumerate(row_sums):
+                place = vector_at(gram, builder.add(top, top.type(offset)), index)
+                builder.store(builder.fadd(builder.load(place), builder.load(total)), place)
+
+    def add_patch(_context: Any, tile: Any, gram: Any, filled: Any, top: Any, left: Any) -> Any:
+        return types.void(tile, gram, types.intp, types.intp, types.intp), generate
+
+    return intrinsic(add_patch)
+
+
+_add_one_vector, _add_two_vectors, _add_three_vectors = map(_patch_adder, (1, 2, 3))
+
+
+@kernel
+def _add_tile(tile: np.ndarray, gram: np.ndarray, filled: int, size: int) -> None:
+    """Add tileᵀ tile to the lower triangle of `gram`."""
+    lanes = _VECTOR_BYTES // tile.itemsize
+    for left in range(0, size, 3 * lanes):
+        for top in range(left, size, _PATCH_ROWS):
+            width = top + _PATCH_ROWS - left
+            if width <= lanes:
+                _add_one_vector(tile, gram, filled, top, left)
+            elif width <= 2 * lanes:
+                _add_two_vectors(tile, gram, filled, top, left)
+            else:
+                _add_three_vectors(tile, gram, filled, top, left)
+
+
+@kernel
+def _choose_rows(
+    weights: np.ndarray, row: int, end: int, chosen: np.ndarray, roots: np.ndarray
+) -> tuple[int, int]:
+    """Note the next tile's rows and the roots of their weights. No weights means all ones."""
+    filled = 0
+    if len(weights) == 0:
+        filled = min(end - row, len(chosen))
+        for slot in range(filled):
+            chosen[slot], roots[slot] = row + slot, 1.0
+        return filled, row + filled
+    while row < end and filled < len(chosen):
+        chosen[filled], roots[filled] = row, weights[row]
+        filled += weights[row] != 0
+        row += 1
+    for slot in range(filled):
+        roots[slot] = np.sqrt(roots[slot])
+    return filled, row
+
+
+@kernel
+def _pack_columns(
+    columns: np.ndarray,
+    centre: np.ndarray,
+    chosen: np.ndarray,
+    roots: np.ndarray,
+    tile: np.ndarray,
+    first: int,
+) -> None:
+    for column in range(len(columns)):
+        middle = centre[column] if len(centre) else 0.0
+        place = np.uint64(first + column)
+        for slot in range(len(chosen)):
+            tile[slot, place] = (columns[column, chosen[slot]] - middle) * roots[slot]
+
+
+@kernel
+def _mirror(gram: np.ndarray, size: int) -> None:
+    for left in range(0, size, 16):
+        for row in range(left, size):
+            for column in range(left, min(left + 16, row)):
+                gram[column, row] = gram[row, column]
+
+
+@kernel
+def _accumulate(
+    rows: np.ndarray | None,
+    columns: np.ndarray | None,
+    weights: np.ndarray,
+    centre: np.ndarray,
+    targets: np.ndarray,
+    tile: np.ndarray,
+    grams: np.ndarray,
+) -> None:
+    """X comes either as `rows` or, transposed, as `columns`: whichever reads it in order."""
+    width, count = len(centre), targets.shape[1]
+    size = width + len(targets) + 1
+    chosen, roots = np.empty(len(tile), np.uint64), np.empty(len(tile))
+    for index in range(len(grams)):
+        gram, row_weights, row = grams[index], weights[index], 0
+        while row < count:
+            filled, row = _choose_rows(row_weights, row, count, chosen, roots)
+            for slot in range(filled):
+                source, root = chosen[slot], roots[slot]
+                if rows is not None:
+                    for column in range(width):
+                        tile[slot, column] = (rows[source, column] - centre[column]) * root
+                tile[slot, np.uint64(size - 1)] = root
+            if columns is not None:
+                _pack_columns(columns, centre, chosen[:filled], roots, tile, 0)
+            _pack_columns(targets, centre[:0], chosen[:filled], roots, tile, width)
+            _add_tile(tile, gram, filled, size)
+        _mirror(gram, size)

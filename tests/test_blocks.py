@@ -1,0 +1,80 @@
+"""Every kind of block against plain NumPy on the same matrix."""
+
+import array_api_strict
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from lineate.blocks import DenseBlock, DeviceBlock, SparseBlock
+from lineate.runtime.arrays import to_host
+
+
+def from_codes(matrix):
+    width = matrix.shape[1]
+    codes = np.where(matrix[:, -2:] != 0, [width - 2, width - 1], -1).astype(np.int32)
+    return SparseBlock.from_codes(DenseBlock(matrix[:, :-2]), np.arange(width - 2), codes, width)
+
+
+def on_device(matrix):
+    return DeviceBlock(array_api_strict.asarray(matrix, device=array_api_strict.Device("device1")))
+
+
+KINDS = {
+    "plain": DenseBlock,
+    "compiled": lambda matrix: DenseBlock(matrix, compiled=True),
+    "fortran": lambda matrix: DenseBlock(np.asfortranarray(matrix), compiled=True),
+    "float32": lambda matrix: DenseBlock(matrix.astype(np.float32), compiled=True),
+    "integer": lambda matrix: DenseBlock(matrix.astype(np.int8), compiled=True),
+    "csc": lambda matrix: SparseBlock.from_scipy(sparse.csc_array(matrix)),
+    "codes": from_codes,
+    "compressed": lambda matrix: SparseBlock.repack(DenseBlock(matrix), np.array([1])),
+    "split": lambda matrix: SparseBlock.repack(KINDS["csc"](matrix), np.array([0, 2])),
+    "device": on_device,
+}
+
+
+@pytest.fixture(params=[(7, 3), (300, 29), (129, 70)], ids=str)
+def matrix(request):
+    random = np.random.default_rng(0)
+    values = random.integers(-9, 9, request.param) * (random.random(request.param) < 0.5)
+    values[:, -2:] = values[:, -2:] != 0
+    return values.astype(float)
+
+
+@pytest.fixture(params=KINDS)
+def block(request, matrix):
+    return KINDS[request.param](matrix)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_products(block, matrix, outputs):
+    random = np.random.default_rng(1)
+    coefficients = random.normal(size=(matrix.shape[1], outputs))
+    values = random.normal(size=(outputs, len(matrix)))
+    assert_allclose(to_host(block.product(coefficients)), (matrix @ coefficients).T, atol=1e-12)
+    assert_allclose(block.transposed_product(block.place(values)), matrix.T @ values.T, atol=1e-11)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [(np.float64, 1e-10), (np.float32, 0.05)])
+def test_grams_and_summaries(block, matrix, precision, tolerance):
+    random = np.random.default_rng(2)
+    weights = random.random((2, len(matrix))) * (random.random((2, len(matrix))) < 0.7)
+    centre, targets = random.normal(size=matrix.shape[1]), random.normal(size=(2, len(matrix)))
+    rows = np.c_[matrix - centre, targets.T, np.ones(len(matrix))]
+    expected = np.einsum("gi,ij,ik->gjk", weights, rows, rows)
+    assert_allclose(block.grams(weights, centre, targets, precision), expected, atol=tolerance)
+    assert_allclose(block.grams(None, centre, targets, precision)[0], rows.T @ rows, atol=tolerance)
+    summary = block.summarise(weights[:1], centre)
+    assert_allclose(summary.sums, (matrix - centre).T @ weights[:1].T, atol=1e-10)
+    assert_allclose(summary.squares, np.square(matrix - centre).T @ weights[:1].T)
+    origin = np.zeros_like(centre)
+    assert_allclose(block.summarise(None, origin).reach, np.abs(matrix).max(axis=0))
+    assert_allclose(block.distances(origin, centre), np.square(matrix) @ centre)
+
+
+def test_rows_and_columns(block, matrix):
+    rows, columns = np.array([5, 0, 3]), np.array([0, matrix.shape[1] - 1])
+    stacked = block.take(slice(2, 6)).stack([block.take(rows)])
+    assert_allclose(stacked.to_dense(), np.r_[matrix[2:6], matrix[rows]])
+    assert_allclose(block.select(columns).to_sparse().toarray(), matrix[:, columns])
