@@ -1,0 +1,153 @@
+"""Second derivatives of the loss, as weighted Gram matrices of all the rows or of a sample.
+
+A sample keeps each row with a chance proportional to its curvature, times how unusual the row is,
+and divides its weight by that chance. Gradients stay exact, so it affects only the speed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lineate.blocks import Block, ColumnSummary
+from lineate.losses import Softmax
+from lineate.solvers.objective import Objective
+from lineate.sources import Rows
+
+Curvatures = Callable[[np.ndarray], np.ndarray]  # raw predictions to terms × rows
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """How far a row lies from the middle, where an ordinary row scores about 1."""
+
+    centre: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def of(cls, objective: Objective) -> "Rarity | None":
+        survey = objective.survey
+        if not survey.spiky.any():
+            return None
+        # A penalty lends a column curvature, so that its rare rows matter less.
+        spread = survey.variance + objective.l2[:-1, 0] / (0.1 * survey.probe.total_weight())
+        scales = np.divide(1.0, spread, out=np.zeros_like(spread), where=survey.variance > 0)
+        return cls(survey.mean, scales / max(scales @ survey.variance, 1.0))
+
+    def __call__(self, block: Block) -> np.ndarray:
+        return 0.5 + 0.5 * block.distances(self.centre, self.scales)
+
+
+@dataclass(frozen=True)
+class RowCurvatures:
+    """For one block: the rows that count, and their weight in each Gram matrix."""
+
+    curvatures: Curvatures
+    coefficients: np.ndarray
+    shift: np.ndarray | None
+    rates: np.ndarray | None = None  # terms × 1: the chance for each unit of curvature
+    largest: float = 1.0  # no curvature exceeds this
+    rarity: Rarity | None = None
+
+    def __call__(self, rows: Rows) -> tuple[Block, np.ndarray]:
+        if self.rates is None:
+            return rows.features, self._exact(rows)
+        rarity = np.ones(len(rows)) if self.rarity is None else self.rarity(rows.features)
+        bars = rows.lots() / rarity
+        candidates = np.flatnonzero(bars < rows.weigh(self.largest * self.rates.max()))
+        if len(candidates) < len(rows) // 3:
+            rows, bars, rarity = rows.take(candidates), bars[candidates], rarity[candidates]
+        weights = self._exact(rows)
+        kept = weights * self.rates > bars
+        return rows.features, np.maximum(weights, 1.0 / (self.rates * rarity)) * kept
+
+    def _exact(self, rows: Rows) -> np.ndarray:
+        raw = rows.features.shifted(self.shift).host_raw(self.coefficients)
+        return rows.weigh(self.curvatures(raw))
+
+
+class Hessian:
+    """The loss's Hessian at one point, for the columns X − mean and then the intercept."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        coefficients: np.ndarray,
+        sample: float = np.inf,
+        precision: type = np.float64,
+    ) -> None:
+        """`sample` is the number of rows, or (row, class pair)s, to spend on each matrix."""
+        self.objective, self.sample, self.precision = objective, sample, precision
+        self.coefficients = objective.for_blocks(coefficients)
+
+    def probe_raw(self) -> np.ndarray:
+        block = self.objective.survey.probe.features
+        return block.shifted(self.objective.shift).host_raw(self.coefficients)
+
+    def along(self, directions: np.ndarray) -> np.ndarray:
+        """One matrix for each direction in the space of classes."""
+        curvatures = partial(self.objective.loss.curvature_along, directions=directions)
+        largest = self.objective.loss.largest_curvature
+        return self._grams(self._weighting(curvatures, largest, pooled=False), len(directions))
+
+    def full(self, columns: np.ndarray | None = None) -> np.ndarray:
+        """Outputs × terms × outputs × terms, for all the columns or for some."""
+        loss = self.objective.loss
+        if not isinstance(loss, Softmax):
+            curvatures = partial(loss.curvature_along, directions=np.ones((1, 1)))
+            weighting = self._weighting(curvatures, loss.largest_curvature, pooled=True)
+            return self._grams(weighting, 1, columns)[:, :, None]
+        first, second = np.triu_indices(loss.outputs, 1)
+        weighting = self._weighting(loss.pair_curvatures, 0.25, pooled=True)
+        pairs = self._grams(weighting, len(first), columns)
+        blocks = np.zeros((loss.outputs, pairs.shape[1]) * 2)
+        blocks[first, :, second] = blocks[second, :, first] = -pairs
+        classes = np.arange(loss.outputs)
+        blocks[classes, :, classes] = -blocks.sum(axis=2)
+        return blocks
+
+    def diagonal(self) -> ColumnSummary:
+        """Sums of the columns and of their squares, weighted by each output's curvature."""
+        objective, outputs = self.objective, self.objective.loss.outputs
+        curvatures = partial(objective.loss.curvature_along, directions=np.eye(outputs))
+        weighting = RowCurvatures(curvatures, self.coefficients, objective.shift)
+        summarise = partial(_summarise, weighting, objective.survey.mean)
+        return objective.source.reduce(summarise, outputs, 6 * self.coefficients.nbytes)
+
+    def _weighting(self, curvatures: Curvatures, largest: float, pooled: bool) -> RowCurvatures:
+        objective = self.objective
+        if self.sample == np.inf:
+            return RowCurvatures(curvatures, self.coefficients, objective.shift)
+        probe = objective.survey.probe
+        masses = probe.weigh(curvatures(self.probe_raw())).sum(axis=1, keepdims=True)
+        masses = masses.sum(keepdims=True) if pooled else masses
+        # The probe may miss every uncertain row, so allow for one that it did not see.
+        rates = self.sample / (masses + 0.1 * probe.total_weight() / len(probe))
+        rarity = Rarity.of(objective)
+        return RowCurvatures(curvatures, self.coefficients, objective.shift, rates, largest, rarity)
+
+    def _grams(
+        self, weighting: RowCurvatures, count: int, columns: np.ndarray | None = None
+    ) -> np.ndarray:
+        centre = self.objective.survey.mean[slice(None) if columns is None else columns]
+        size = count * (len(centre) + 1) ** 2 * np.dtype(self.precision).itemsize
+        summarise = partial(_grams, weighting, centre, columns, self.precision)
+        return self.objective.source.reduce(summarise, count, size)
+
+
+def _grams(
+    weighting: RowCurvatures,
+    centre: np.ndarray,
+    columns: np.ndarray | None,
+    precision: type,
+    rows: Rows,
+) -> np.ndarray:
+    block, weights = weighting(rows)
+    block = block if columns is None else block.select(columns)
+    return block.grams(weights, centre, precision=precision)
+
+
+def _summarise(weighting: RowCurvatures, centre: np.ndarray, rows: Rows) -> ColumnSummary:
+    block, weights = weighting(rows)
+    return block.summarise(weights, centre)

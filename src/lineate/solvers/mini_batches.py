@@ -1,0 +1,187 @@
+"""The compiled inner loop of stochastic gradient descent.
+
+For each batch:  velocity = momentum × velocity − rate × gain × (mean gradient + l2 w);  w += velocity.
+Steps follow one another, so this loop cannot be a pass over blocks, and it has its own copy of the
+losses' slopes, one row at a time.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from lineate.blocks import DenseBlock, SparseBlock
+from lineate.blocks.dense import read_only
+from lineate.losses import Loss, Squared
+from lineate.runtime.compiling import kernel
+from lineate.solvers.step_size import Geometry
+from lineate.sources import Rows
+
+Vector = Matrix = np.ndarray
+
+_ROWS_AHEAD = 8
+
+
+class MiniBatches:
+    def __init__(
+        self, rows: Rows, loss: Loss, geometry: Geometry, l2: np.ndarray, intercept: bool
+    ) -> None:
+        block, columns = rows.features, np.arange(len(l2))
+        if isinstance(block, SparseBlock):
+            dense, positions, self._entries = block.dense, block.positions, block.entries
+        else:
+            dense = block if isinstance(block, DenseBlock) else DenseBlock(block.to_dense())
+            positions, columns, self._entries = columns, columns[:0], (None, None, None)  # type: ignore[assignment]
+        # The loop keeps the dense columns first, then the intercept, then the compressed columns.
+        self._terms = np.concatenate([positions, [len(l2)], columns])
+        self._values, self._centre = dense.for_kernels(), geometry.centre[positions]
+        self._gains = np.append(geometry.gains, float(intercept))[self._terms]
+        self._l2 = np.append(l2, 0.0)[self._terms]
+        self._targets = read_only(np.ascontiguousarray(rows.targets, np.float64).reshape(-1))
+        self._weights = read_only(np.empty(0) if rows.weights is None else rows.weights.copy())
+        self._squared = isinstance(loss, Squared)
+
+    def run(
+        self,
+        order: Vector,
+        size: int,
+        rate: float,
+        momentum: float,
+        coefficients: Matrix,
+        velocity: Matrix,
+    ) -> None:
+        """Take the rows in `order`, `size` at a time, changing the last two arguments in place."""
+        state = [np.ascontiguousarray(array[self._terms].T) for array in (coefficients, velocity)]
+        _descend(
+            self._values,
+            self._centre,
+            *self._entries,
+            self._targets,
+            self._weights,
+            self._squared,
+            order,
+            size,
+            rate * self._gains,
+            self._l2,
+            float(momentum),
+            *state,
+        )
+        for array, changed in zip((coefficients, velocity), state, strict=True):
+            # A dense column also has an idle place among the compressed ones, so it is written last.
+            array[self._terms[::-1]] = changed.T[::-1]
+
+
+@intrinsic
+def _prefetch(_context: Any, address: Any) -> Any:
+    """Shuffled rows are far apart, and the processor cannot guess which comes next."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        place = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [place, number(0), number(3), number(1)])
+
+    return types.void(types.intp), generate
+
+
+@kernel
+def _turn_into_slopes(raw: Vector, targets: Vector, row: int, squared: bool) -> None:
+    if len(raw) == 1:
+        raw[0] = (raw[0] if squared else 1 / (1 + np.exp(-raw[0]))) - targets[row]
+        return
+    largest, total = raw[0], 0.0
+    for output in range(len(raw)):
+        largest = max(largest, raw[output])
+    for output in range(len(raw)):
+        raw[output] = np.exp(raw[output] - largest)
+        total += raw[output]
+    for output in range(len(raw)):
+        raw[output] = raw[output] / total - (output == targets[row])
+
+
+@kernel
+def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> None:
+    if missed and decay:
+        for output in range(len(coefficients)):
+            coefficients[output, term] *= (1 - decay) ** missed
+
+
+@kernel
+def _descend(
+    dense: Matrix,
+    centre: Vector,
+    starts: Vector | None,
+    columns: Any,
+    values: Vector | None,
+    targets: Vector,
+    weights: Vector,
+    squared: bool,
+    order: Vector,
+    size: int,
+    rates: Vector,
+    l2: Vector,
+    momentum: float,
+    coefficients: Matrix,
+    velocity: Matrix,
+) -> None:
+    outputs, terms = coefficients.shape
+    width, row_bytes = len(centre), dense.strides[0]
+    gradient, raw, centred = np.zeros((outputs, terms)), np.empty(outputs), np.ones(width + 1)
+    # Without momentum an untouched compressed column only decays, which can wait until it is used.
+    eager = terms if momentum else width + 1
+    updated, batch = np.zeros(terms, np.int64), 0
+    for first in range(0, len(order), size):
+        last = min(first + size, len(order))
+        for position in range(first, last):
+            row, ahead = order[position], order[min(position + _ROWS_AHEAD, len(order) - 1)]
+            _prefetch(np.intp(targets.ctypes.data) + 8 * ahead)
+            for offset in range(0, min(row_bytes, 2048) + 63, 64):
+                _prefetch(np.intp(dense.ctypes.data) + ahead * row_bytes + offset)
+            for term in range(width):
+                centred[term] = dense[row, term] - centre[term]
+            for output in range(outputs):
+                total = 0.0
+                for term in range(width + 1):
+                    total += coefficients[output, term] * centred[term]
+                raw[output] = total
+            if starts is not None:
+                for entry in range(starts[row], starts[row + 1]):
+                    term, value = (
+                        width + 1 + columns[entry],
+                        1.0 if values is None else values[entry],
+                    )
+                    if term >= eager:
+                        _catch_up(coefficients, term, rates[term] * l2[term], batch - updated[term])
+                        updated[term] = batch
+                    for output in range(outputs):
+                        raw[output] += coefficients[output, term] * value
+            _turn_into_slopes(raw, targets, row, squared)
+            for output in range(outputs):
+                slope = raw[output] * (weights[row] if len(weights) else 1.0) / (last - first)
+                for term in range(width + 1):
+                    gradient[output, term] += slope * centred[term]
+                if starts is not None:
+                    for entry in range(starts[row], starts[row + 1]):
+                        value = 1.0 if values is None else values[entry]
+                        gradient[output, width + 1 + columns[entry]] += slope * value
+        for output in range(outputs):
+            for term in range(eager):
+                slope = gradient[output, term] + l2[term] * coefficients[output, term]
+                velocity[output, term] = momentum * velocity[output, term] - rates[term] * slope
+                coefficients[output, term] += velocity[output, term]
+                gradient[output, term] = 0.0
+        batch += 1
+        if starts is not None:
+            for position in range(first, last if eager < terms else first):
+                for entry in range(starts[order[position]], starts[order[position] + 1]):
+                    term = width + 1 + columns[entry]
+                    for output in range(outputs if updated[term] < batch else 0):
+                        slope = gradient[output, term] + l2[term] * coefficients[output, term]
+                        coefficients[output, term] -= rates[term] * slope
+                        gradient[output, term] = 0.0
+                    updated[term] = batch
+    for term in range(eager, terms):
+        _catch_up(coefficients, term, rates[term] * l2[term], batch - updated[term])

@@ -1,0 +1,100 @@
+"""The means and centred cross-products of [X, y]: all that a squared loss needs from the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lineate.runtime.memory import require_memory
+from lineate.solvers.survey import draw_probe, rough_centre, take_survey
+from lineate.sources import Rows, Source
+
+WeightSets = Callable[[Rows], np.ndarray | None]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Without an intercept the means count as zero, so that the products are the raw ones."""
+
+    columns: int
+    weight: float
+    means: np.ndarray  # of the columns and then the targets
+    products: np.ndarray
+
+    def __add__(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        share, gap = other.weight / (weight or 1.0), other.means - self.means
+        products = self.products + other.products + np.outer(gap, gap * (self.weight * share))
+        return Moments(self.columns, weight, self.means + share * gap, products)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.means[: self.columns]
+
+    @property
+    def gram(self) -> np.ndarray:
+        return self.products[: self.columns, : self.columns]
+
+    @property
+    def cross(self) -> np.ndarray:
+        return self.products[: self.columns, self.columns :]
+
+    def with_intercept(self, slopes: np.ndarray) -> np.ndarray:
+        return np.concatenate([slopes, (self.means[self.columns :] - self.centre @ slopes)[None]])
+
+    def squared_errors(self, coefficients: np.ndarray) -> np.ndarray:
+        """Σ weight × (y − prediction)², for coefficients as fits × (columns + 1) × targets."""
+        slopes = coefficients[:, :-1]
+        bias = self.means[self.columns :] - self.centre @ slopes - coefficients[:, -1]
+        explained = (slopes * (2 * self.cross - self.gram @ slopes)).sum(axis=1)
+        spread = self.products.diagonal()[self.columns :] - explained
+        return np.maximum(spread, 0.0) + self.weight * bias * bias
+
+
+def gather_moments(
+    source: Source,
+    intercept: bool,
+    weight_sets: WeightSets = Rows.weight_sets,
+    sets: int = 1,
+    precision: type = np.float64,
+) -> list[Moments]:
+    """One pass, for each set of weights, such as the folds. Class codes are not targets."""
+    size = sets * (source.n_columns + 2) ** 2 * np.dtype(precision).itemsize
+    require_memory(6 * size, f"The Gram matrix of {source.n_columns:,} columns")
+    if source.sparse_entries and intercept:
+        source = take_survey(source, intercept).source
+    # Summing about a point near the means keeps the products from cancelling.
+    probe = draw_probe(source)
+    targets = _targets(probe)
+    origin = np.zeros(source.n_columns + len(targets))
+    if intercept:
+        origin[: source.n_columns] = rough_centre(probe)
+        origin[source.n_columns :] = probe.weigh(targets).sum(axis=1) / probe.total_weight()
+    grams = source.reduce(partial(_grams, weight_sets, origin, precision), sets // 4, size)
+    if precision is np.float64 and not np.isfinite(grams.trace(axis1=1, axis2=2).sum()):
+        raise source.refuse_non_finite()
+    return [_centre(gram, origin, source.n_columns, intercept) for gram in grams]
+
+
+def _targets(rows: Rows) -> np.ndarray:
+    return rows.targets if rows.targets.ndim == 2 else np.empty((0, len(rows)))
+
+
+def _grams(weight_sets: WeightSets, origin: np.ndarray, precision: type, rows: Rows) -> np.ndarray:
+    columns = rows.features.shape[1]
+    targets = _targets(rows) - origin[columns:, None]
+    return rows.features.grams(weight_sets(rows), origin[:columns], targets, precision)
+
+
+def _centre(gram: np.ndarray, origin: np.ndarray, columns: int, intercept: bool) -> Moments:
+    weight, products = float(gram[-1, -1]), gram[:-1, :-1].astype(np.float64)
+    if not intercept or weight == 0:
+        return Moments(columns, weight, origin, products)
+    sums = gram[-1, :-1].astype(np.float64)
+    offsets = sums / weight
+    products -= sums[:, None] * offsets
+    constant = products.diagonal() <= 1e-14 * gram.diagonal()[:-1]
+    if constant.any():
+        products[constant] = products[:, constant] = 0.0
+    return Moments(columns, weight, origin + offsets, products)

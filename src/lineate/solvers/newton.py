@@ -1,0 +1,165 @@
+"""Newton-type descent to the minimum of  Σ weight × loss(xᵀW + b, y) + penalty(W).
+
+A rough fit on a small sample gives the start. Each iteration then takes one pass for the exact
+gradient, and a step from a model of the curvature, which is refitted only when progress slows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lineate.losses import Squared
+from lineate.runtime.memory import affordable_memory
+from lineate.solvers.costs import NEGLIGIBLE
+from lineate.solvers.hessian import Rarity
+from lineate.solvers.objective import Objective, Point, move_intercept
+from lineate.solvers.problem import Problem, Solution
+from lineate.solvers.proximal import ProximalSteps
+from lineate.solvers.separation import margins_along
+from lineate.solvers.steps import SmoothSteps, Steps
+from lineate.solvers.stopping import Progress
+from lineate.solvers.survey import Survey, take_survey
+from lineate.sources import Rows, Source
+
+_MOST_ITERATIONS = 5000
+_PILOT_SHARE = 1 / 16
+_PILOT_ROWS_PER_PARAMETER = 15
+_PILOT_BYTES = 50e6
+
+
+def minimise(problem: Problem, survey: Survey, start: np.ndarray | None = None) -> Solution:
+    objective = Objective(replace(problem, source=survey.source), survey)
+    steps = _steps_for(objective)
+    if start is None:
+        start, pilot = _rough_fit(objective, steps)
+    else:
+        start, pilot = move_intercept(start, survey.mean), None
+    solution = _descend(objective, steps, start, pilot, Progress(objective, steps))
+    coefficients = move_intercept(solution.coefficients, -survey.mean)
+    return replace(solution, coefficients=coefficients)
+
+
+def estimate_gap(problem: Problem, coefficients: np.ndarray) -> float:
+    """How far the objective at `coefficients` lies above its minimum, by one Newton step."""
+    survey = take_survey(problem.source, problem.intercept)
+    objective = Objective(replace(problem, source=survey.source), survey)
+    point, steps = (
+        objective.evaluate(move_intercept(coefficients, survey.mean)),
+        _steps_for(objective),
+    )
+    steps.refresh(point)
+    return objective.decrement(point, steps.step(point)) / 2
+
+
+def _steps_for(objective: Objective) -> Steps:
+    return SmoothSteps(objective) if objective.problem.penalty.smooth else ProximalSteps(objective)
+
+
+def _descend(
+    objective: Objective,
+    steps: Steps,
+    start: np.ndarray,
+    pilot: Objective | None,
+    progress: Progress,
+) -> Solution:
+    point = objective.evaluate(start)
+    if not np.isfinite(point.value + point.gradient.sum()):
+        raise objective.source.refuse_non_finite()
+    steps.refresh(point, pilot)
+    progress.begin(point)
+    limit = objective.problem.max_iterations
+    iteration, decrement = 0, np.inf
+    for iteration in range(1, 1 + (_MOST_ITERATIONS if limit is None else limit)):
+        step = steps.step(point)
+        decrement = objective.decrement(point, step)
+        if progress.calls_for_refresh(point, decrement):
+            steps.refresh(point)
+            step = steps.step(point)
+            decrement = objective.decrement(point, step)
+        settled = progress.settled(point, step, decrement)
+        for direction in _runaway_directions(objective, progress, point, step):
+            margins = margins_along(objective, direction)
+            if margins.separate:
+                return Solution(point.coefficients, False, iteration, separation=direction)
+            settled = settled and not margins.change
+        if settled:
+            # The last step needs no pass of its own, and gains as much as any other.
+            return Solution(point.coefficients + step, True, iteration, decrement / 2)
+        following = _search_line(objective, point, step, decrement)
+        if following is not None and not progress.stuck:
+            steps.learn(point, following)
+            point = following
+            if steps.cost < NEGLIGIBLE:
+                steps.refresh(point)
+        elif not progress.stuck and steps.improve(np.inf):
+            steps.refresh(point)
+        else:
+            break
+    return Solution(point.coefficients, False, iteration, decrement / 2)
+
+
+def _runaway_directions(
+    objective: Objective, progress: Progress, point: Point, step: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Under separation the loss levels off, or vanishes, while the steps stay long."""
+    if objective.problem.penalty.absent and not isinstance(objective.loss, Squared):
+        if point.value < 1e-7 * objective.survey.probe.total_weight():
+            yield point.coefficients
+        if progress.level and progress.raw_size(step) > 0.01:
+            yield step
+
+
+def _search_line(
+    objective: Objective, point: Point, step: np.ndarray, decrement: float
+) -> Point | None:
+    length, rounding = 1.0, 1e-13 * abs(point.value)
+    for _ in range(40):
+        trial = objective.evaluate(point.coefficients + length * step)
+        rise, promised = trial.value - point.value, length * decrement
+        if rise <= rounding - 1e-4 * promised:
+            return trial
+        # Go to the low point of the parabola through what is known, within limits.
+        length *= min(max(0.5 * promised / (rise + promised), 0.05), 0.5) if rise < np.inf else 0.01
+    return None
+
+
+def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objective | None]:
+    """A start, and the sample that it came from, if the data is tall enough to have one."""
+    source, probe, loss = objective.source, objective.survey.probe, objective.loss
+    start = np.zeros((source.n_columns + 1, loss.outputs))
+    mean = loss.target_totals(probe.targets, probe.weights) / probe.total_weight()
+    if not isinstance(loss, Squared):
+        mean += 0.5 / len(probe)  # for a class that the probe missed
+    if objective.problem.intercept:
+        start[-1] = loss.constant_fit(mean)
+    needed = max(_PILOT_ROWS_PER_PARAMETER * start.size, 1000)
+    affordable = affordable_memory(_PILOT_BYTES, share=1 / 16) / (source.row_bytes + 20)
+    size = min(max(_PILOT_SHARE * source.n_rows, needed), affordable)
+    if steps.pass_cost < NEGLIGIBLE or size < needed or size > source.n_rows / 4:
+        return start, None
+
+    # Rare classes and rare rows are drawn more often, and weighted down to match.
+    rates = np.array([size / probe.total_weight()])
+    if probe.targets.ndim == 1:
+        rates = rates * np.maximum(1.0, 0.25 / (len(mean) * mean))
+    rows = source.gather(partial(_draw_pilot, rates, Rarity.of(objective)))
+    problem = replace(objective.problem, source=Source.of(rows), max_iterations=25)
+    pilot = Objective(problem, objective.survey).steadied()
+    inner_steps = _steps_for(pilot)
+    start, inner = _rough_fit(pilot, inner_steps)
+    # The sample's own error in the objective is about half the parameters over its share.
+    enough = 0.2 * start.size * probe.total_weight() / size
+    progress = Progress(pilot, inner_steps, enough)
+    return _descend(pilot, inner_steps, start, inner, progress).coefficients, pilot
+
+
+def _draw_pilot(rates: np.ndarray, rarity: Rarity | None, rows: Rows) -> Rows:
+    chances = rows.weigh(rates[rows.targets] if len(rates) > 1 else np.full(len(rows), rates[0]))
+    if rarity is not None:
+        chances *= rarity(rows.features)
+    kept = np.flatnonzero(rows.lots() < chances)
+    sample = rows.take(kept)
+    sample.weights = sample.weigh(1.0 / np.minimum(chances[kept], 1.0))
+    return sample

@@ -1,0 +1,215 @@
+"""Three approximate inverses of the Hessian, from the cheapest to the best."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh, helmert
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from lineate.losses import Softmax
+from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
+from lineate.solvers.hessian import Hessian
+from lineate.solvers.objective import Objective
+
+Inverse = Callable[[np.ndarray], np.ndarray]
+
+_BYTES_PER_PASS = 8 << 20
+
+
+class TooCoarseError(Exception):
+    """The Hessian is too ill-conditioned for float32."""
+
+
+class Preconditioner(ABC):
+    """A way to build an inverse for one objective, and what that costs."""
+
+    coupled = False  # whether it would be the true inverse, given every row
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.source = objective, objective.source
+        self.terms, self.outputs = self.source.n_columns + 1, objective.loss.outputs
+        # Adding a constant to every class changes nothing, so softmax has one direction less.
+        self.directions = max(self.outputs - 1, 1)
+        self.pass_cost = pass_cost(self.source, self.outputs)
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """How many matrices there are, and their size."""
+
+    @abstractmethod
+    def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse: ...
+
+    @property
+    def population(self) -> float:
+        """What a sample for one matrix is drawn from."""
+        return self.source.n_rows
+
+    @property
+    def memory(self) -> float:
+        count, size = self.shape
+        return 8.0 * (count + 2) * size * size
+
+    def usual_sample(self) -> float:
+        """Each tenfold rise in the sample gains a digit every two passes, so spend a pass on it."""
+        count, size = self.shape
+        affordable = self.pass_cost / (count * gram_row_cost(self.source))
+        return max(affordable, 20 * size)
+
+    def cost(self, sample: float) -> float:
+        count, size = self.shape
+        rows = min(sample, self.population)
+        return self.pass_cost / 2 + count * (rows * gram_row_cost(self.source) + factor_cost(size))
+
+
+class Diagonal(Preconditioner):
+    """Each column's variance about its mean, both weighted by curvature."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.terms * self.outputs, 1
+
+    def cost(self, sample: float) -> float:
+        return 2 * self.pass_cost
+
+    def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
+        objective, summary = self.objective, hessian.diagonal()
+        intercept = objective.problem.intercept
+        offsets = summary.offsets if intercept else np.zeros_like(summary.sums)
+        scatter = summary.scatter if intercept else summary.squares
+        diagonal = np.vstack([scatter, summary.weight]) + objective.l2
+        inverse = np.divide(1.0, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-300)
+        inverse[~_free_terms(objective)] = 0.0
+
+        def solve(vector: np.ndarray) -> np.ndarray:
+            step = vector.copy()
+            step[:-1] -= offsets * vector[-1]
+            step *= inverse
+            step[-1] -= np.einsum("jk,jk->k", offsets, step[:-1])
+            return _sum_to_zero(step)
+
+        return solve
+
+
+class ByDirection(Preconditioner):
+    """One matrix over the columns for each of a set of contrasts between classes.
+
+    The contrasts are the eigenvectors of the mean curvature, which leaves little between them: they
+    separate "shoes against shirts" from "one shirt against another", as single classes would not.
+    """
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.directions, self.terms
+
+    def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
+        basis, inverses = self._contrasts(hessian), []
+        group = max(_BYTES_PER_PASS // (4 * self.terms**2), 1)
+        for first in range(0, len(basis), group):
+            directions = basis[first : first + group]
+            for direction, gram in zip(directions, hessian.along(directions), strict=True):
+                inverses.append(_invert(gram, np.ones((1, 1)), hessian, gradient @ direction))
+
+        def solve(vector: np.ndarray) -> np.ndarray:
+            parts = zip(inverses, basis @ vector.T, strict=True)
+            return np.array([inverse(part) for inverse, part in parts]).T @ basis
+
+        return solve
+
+    def _contrasts(self, hessian: Hessian) -> np.ndarray:
+        probabilities = self.objective.loss.mean(hessian.probe_raw())
+        weighted = self.objective.survey.probe.weigh(probabilities)
+        curvature = np.diag(weighted.sum(axis=1)) - weighted @ probabilities.T
+        contrasts = helmert(self.outputs)
+        return np.linalg.eigh(contrasts @ curvature @ contrasts.T)[1].T @ contrasts
+
+
+class Full(Preconditioner):
+    """The whole Hessian, with softmax's first class held still."""
+
+    coupled = True
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 1, self.directions * self.terms
+
+    @property
+    def _pairs(self) -> int:
+        return max(self.outputs * (self.outputs - 1) // 2, 1)
+
+    @property
+    def population(self) -> float:
+        return self.source.n_rows * self._pairs
+
+    def cost(self, sample: float) -> float:
+        return super().cost(sample) + 3 * min(self.population, sample * self._pairs)
+
+    def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
+        if not isinstance(self.objective.loss, Softmax):
+            single = _invert(hessian.full()[0, :, 0], np.ones((1, 1)), hessian, gradient[:, 0])
+            return lambda vector: single(vector[:, 0])[:, None]
+        matrix = hessian.full()[1:, :, 1:].reshape(self.shape[1], -1)
+        # The penalty is on the classes' differences from their mean.
+        coupling = np.eye(self.directions) - 1.0 / self.outputs
+        inverse = _invert(matrix, coupling, hessian, gradient.T[1:].ravel())
+
+        def solve(vector: np.ndarray) -> np.ndarray:
+            step = np.zeros(vector.shape)
+            step[:, 1:] = inverse(vector.T[1:].ravel()).reshape(-1, self.terms).T
+            return _sum_to_zero(step)
+
+        return solve
+
+
+def _sum_to_zero(step: np.ndarray) -> np.ndarray:
+    if step.shape[1] > 1:
+        step -= step @ np.full((step.shape[1], 1), 1.0 / step.shape[1])
+    return step
+
+
+def _free_terms(objective: Objective) -> np.ndarray:
+    """An absent intercept stays at zero, and so does an unpenalised constant column."""
+    free = np.full(len(objective.l2), objective.problem.intercept)
+    free[:-1] = (objective.survey.variance > 0) | (objective.l2[:-1, 0] > 0)
+    return free
+
+
+def _invert(
+    gram: np.ndarray, coupling: np.ndarray, hessian: Hessian, gradient: np.ndarray
+) -> Inverse:
+    """The inverse of gram + coupling ⊗ diag(l2), on the terms that are free."""
+    objective, count = hessian.objective, len(coupling)
+    matrix = gram.astype(np.float64)
+    blocks = matrix.reshape(count, len(objective.l2), count, -1)
+    np.einsum("kjlj->klj", blocks)[...] += coupling[:, :, None] * objective.l2[:, 0]
+    diagonal = np.einsum("kjkj->kj", blocks)
+    if hessian.sample < np.inf:
+        # A column that the sample missed altogether still has some curvature.
+        diagonal[:, :-1] += (
+            1e-5 * diagonal[:, -1:] * objective.survey.variance * (diagonal[:, :-1] == 0)
+        )
+    scales = (_free_terms(objective) / np.sqrt(diagonal + 1e-300)).ravel()
+    matrix *= scales
+    matrix *= scales[:, None]
+    diagonal[...] = 1.0
+    factor, failed = dpotrf(matrix.T, clean=False)
+    pivot = 0.0 if failed else factor.diagonal().min() ** 2
+    if hessian.precision is np.float32 and not pivot > 1e-4:
+        raise TooCoarseError
+    if pivot > 1e-11:
+        return lambda vector: scales * dpotrs(factor, scales * vector)[0]
+    return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sample < np.inf else 1e-14)
+
+
+def _invert_singular(
+    matrix: np.ndarray, scales: np.ndarray, gradient: np.ndarray, floor: float
+) -> Inverse:
+    """Leave out the flat directions, but not one in which the objective still has a slope."""
+    values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    vectors *= scales[:, None]
+    slopes = np.abs(gradient @ vectors)
+    vanishing = values < 1e-14 * len(values)
+    flat = vanishing & (slopes < 1e-11 * (1 + slopes.max()))
+    inverses = np.where(flat, 0.0, 1.0 / np.where(vanishing, np.maximum(values, floor), values))
+    return lambda vector: vectors @ (inverses * (vector @ vectors))

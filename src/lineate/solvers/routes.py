@@ -1,0 +1,107 @@
+"""Which solver takes which problem. Every route leads to the same optimum."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from enum import Enum, auto
+
+import numpy as np
+
+from lineate.losses import Squared
+from lineate.runtime.memory import fits_in_memory
+from lineate.solvers.conjugate_gradients import solve_by_conjugate_gradients
+from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
+from lineate.solvers.least_squares import solve_from_moments, solve_least_squares
+from lineate.solvers.moments import Moments, gather_moments
+from lineate.solvers.newton import minimise
+from lineate.solvers.problem import Penalty, Problem, Solution
+from lineate.solvers.row_space import reduce_to_row_space
+from lineate.solvers.survey import compress_if_mostly_zero, take_survey
+
+_ALWAYS_MOMENTS = 400  # columns
+_MOST_PASSES = 20_000
+
+
+class Route(Enum):
+    MOMENTS = auto()  # squared loss on the Gram matrix
+    ROW_SPACE = auto()
+    CONJUGATE_GRADIENTS = auto()
+    NEWTON = auto()
+
+
+def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
+    """`smooth` says that there is no L1 term or bound, and `fits` how many penalties there are."""
+    source, squared = problem.source, isinstance(problem.loss, Squared)
+    wide, dense = source.n_columns > source.n_rows > 1, source.sparse_entries == 0
+    if smooth and wide and dense and source.in_memory:
+        return Route.ROW_SPACE
+    if not squared:
+        return Route.NEWTON
+    if source.n_columns <= _ALWAYS_MOMENTS:
+        return Route.MOMENTS
+    if smooth:
+        return Route.MOMENTS if dense and not wide else Route.CONJUGATE_GRADIENTS
+    worthwhile = not wide and source.n_columns <= (3000 if fits > 1 else 1000 * dense)
+    return Route.MOMENTS if worthwhile else Route.NEWTON
+
+
+def solve(problem: Problem, start: np.ndarray | None = None) -> Solution:
+    """`start` is a guess at the coefficients, which only iterative routes can use."""
+    return next(solve_path(problem, [problem.penalty], start))
+
+
+def solve_path(
+    problem: Problem, penalties: Sequence[Penalty], start: np.ndarray | None = None
+) -> Iterator[Solution]:
+    """The solution for each penalty, each starting from the one before: put the strongest first."""
+    smooth = all(penalty.smooth for penalty in penalties)
+    route = choose_route(problem, smooth, len(penalties))
+    if route is Route.ROW_SPACE:
+        space = reduce_to_row_space(replace(problem, penalty=penalties[0]))
+        for solution in solve_path(space.problem, [replace(p, scales=None) for p in penalties]):
+            away = None if solution.separation is None else space.expand(solution.separation)
+            yield replace(
+                solution, coefficients=space.expand(solution.coefficients), separation=away
+            )
+    elif route is Route.MOMENTS and smooth and len(penalties) == 1:
+        yield solve_least_squares(replace(problem, penalty=penalties[0]))
+    elif route is Route.MOMENTS:
+        yield from path_from_moments(
+            gather_moments(problem.source, problem.intercept)[0], penalties
+        )
+    elif route is Route.CONJUGATE_GRADIENTS:
+        yield from (_solve_sparse(replace(problem, penalty=penalty)) for penalty in penalties)
+    else:
+        survey = take_survey(compress_if_mostly_zero(problem.source), problem.intercept)
+        for penalty in penalties:
+            solution = minimise(replace(problem, penalty=penalty), survey, start)
+            start = solution.coefficients
+            yield solution
+
+
+def path_from_moments(moments: Moments, penalties: Sequence[Penalty]) -> list[Solution]:
+    if all(penalty.smooth for penalty in penalties):
+        return [solve_from_moments(moments, penalty) for penalty in penalties]
+    from lineate.solvers.quadratic import trace_path
+
+    size, gram = moments.columns, np.ascontiguousarray(moments.gram)
+    l1s, l2s = map(np.array, zip(*(penalty.by_column(size) for penalty in penalties), strict=True))
+    bounded, pull = np.full(size, penalties[0].positive), moments.cross[:, 0]
+    path, rounds = trace_path(gram, -pull, np.zeros(size), l1s, l2s, bounded)
+    coefficients = moments.with_intercept(path.T).T[:, :, None]
+    return [
+        Solution(fit, count > 0, abs(count), moments=moments)
+        for fit, count in zip(coefficients, rounds.tolist(), strict=True)
+    ]
+
+
+def _solve_sparse(problem: Problem) -> Solution:
+    """Iterate until that has cost as much as the direct solution would, and then take that."""
+    source, limit = problem.source, problem.max_iterations or _MOST_PASSES
+    direct = source.n_rows * gram_row_cost(source) + 3 * factor_cost(source.n_columns)
+    budget = int(direct / (pass_cost(source, problem.loss.outputs) + 1e5))
+    solution = solve_by_conjugate_gradients(problem, min(budget, limit), problem.penalty.absent)
+    if solution.converged or (problem.max_iterations is not None and limit <= budget):
+        return solution
+    if budget < limit and fits_in_memory(64 * source.n_columns**2):
+        return solve_least_squares(problem)
+    return solve_by_conjugate_gradients(problem, limit, least_norm=False)

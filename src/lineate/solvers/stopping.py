@@ -1,0 +1,90 @@
+"""When to refit the model of the curvature, and when to stop."""
+
+import numpy as np
+
+from lineate.losses import Squared
+from lineate.solvers.costs import NEGLIGIBLE
+from lineate.solvers.objective import Objective, Point
+from lineate.solvers.steps import Steps
+
+_GAP = 1e-10  # of the objective, relative
+_ERROR = 5e-7  # in any coefficient, relative to its size or to one unit of its column
+_ERROR_WHEN_CHEAP = 1e-9
+
+
+class Progress:
+    """Follows the Newton decrement, which is twice the distance left to the minimum."""
+
+    def __init__(self, objective: Objective, steps: Steps, enough: float = 0.0) -> None:
+        """A rough fit gives a decrement that is `enough`, whatever the coefficients do."""
+        self._objective, self._steps, self._enough = objective, steps, enough
+        tolerance = objective.problem.tolerance
+        cheap = steps.pass_cost < 5 * NEGLIGIBLE
+        self._error = tolerance or (_ERROR_WHEN_CHEAP if cheap else _ERROR)
+        self._gap = max(_GAP, self._error**2)
+        self._units = np.ones((len(objective.l2), 1))
+        self._units[:-1, 0] = objective.survey.units
+        self._decrements: list[float] = []
+        self._refreshes = self._refreshed = self._improved = self._idle = 0
+        self.level = False  # whether the objective has stopped falling
+
+    def begin(self, point: Point) -> None:
+        self._anchor, self._first_value, self._best = point, point.value, (np.inf, np.inf)
+
+    def raw_size(self, step: np.ndarray) -> float:
+        """The most that one coefficient's step adds to a typical raw prediction."""
+        return float(np.abs(step * self._units).max())
+
+    @property
+    def stuck(self) -> bool:
+        return self._idle > (12 if self._steps.coupled else 100)
+
+    def calls_for_refresh(self, point: Point, decrement: float) -> bool:
+        steps, count = self._steps, len(self._decrements)
+        if not count or steps.cost < NEGLIGIBLE:
+            return False
+        price, age = steps.cost / steps.pass_cost, count - self._refreshed
+        ratio = decrement / self._decrements[-1] if self._decrements[-1] else 0.0
+        if age < price / 3 or ratio < min(0.02 * price, 0.3):
+            return False
+        # The curvature has changed only if the raw predictions have.
+        fall = self._anchor.value - point.value
+        moved = not isinstance(self._objective.loss, Squared) and (
+            fall > 2e-3 * point.value
+            or self.raw_size(point.coefficients - self._anchor.coefficients) > 0.5
+        )
+        improved = False
+        if not steps.coupled or self._refreshes > 5 or (not moved and ratio > 0.25):
+            improved = steps.improve((count - self._improved) * steps.pass_cost)
+            self._improved = count if improved else self._improved
+        if moved or improved:
+            self._anchor, self._refreshed = point, count
+            self._refreshes += 1
+        return moved or improved
+
+    def settled(self, point: Point, step: np.ndarray, decrement: float) -> bool:
+        """Whether taking `step` brings both the objective and each coefficient within tolerance."""
+        self._decrements.append(decrement)
+        value, least = self._best
+        self._idle = 0 if point.value < value * (1 - 1e-12) or decrement < least else self._idle + 1
+        self._best = min(value, point.value), min(least, 0.9 * decrement)
+        rate = self._rate()
+        scale = point.value + 1e-14 * self._first_value
+        self.level = decrement / 2 <= self._gap * scale * (1 - rate**2)
+        if not self.level:
+            return decrement < self._enough
+        if decrement <= 1e-24 * scale or self._idle > (2 if self._steps.coupled else 25):
+            return True  # Rounding is all that is left.
+        sizes = np.abs(point.coefficients * self._units)
+        floor = sizes[:-1].max(initial=1e-300) if isinstance(self._objective.loss, Squared) else 1.0
+        errors = np.abs(step * self._units) / np.maximum(sizes, floor)
+        # A spiky column hardly shows in the decrement, so its own rate may be slower.
+        spiky = errors[:-1][self._objective.survey.spiky].max(initial=0.0)
+        return max(errors.max() * rate / (1 - rate), 0.5 * spiky) <= self._error
+
+    def _rate(self) -> float:
+        """By how much an iteration shrinks the error in the coefficients."""
+        recent = self._decrements[-2:] if self._steps.coupled else self._decrements[-9:]
+        if len(recent) < 2 or recent[0] == 0:
+            return 0.9
+        return min((recent[-1] / recent[0]) ** (0.5 / (len(recent) - 1)), 0.98)

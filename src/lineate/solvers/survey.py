@@ -1,0 +1,118 @@
+"""A first look at the columns: where they lie, how they spread, and how best to store them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from lineate.blocks import ColumnSummary, DenseBlock, SparseBlock
+from lineate.sources import Rows, Source
+
+_PROBE_ROWS = 4096
+_PROBE_BYTES = 4 << 20
+_SPIKY = 50.0  # the largest squared deviation in variances; a normal column stays under 30
+_FAR = 1e4  # the squared mean in variances, from which products lose digits unless X is shifted
+_MOSTLY_ZERO = 0.08
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Without an intercept nothing may be centred, so the means are zero and the rest follows."""
+
+    source: Source  # the same rows, perhaps stored in a better way
+    probe: Rows  # a small sample, weighted to stand for all the rows
+    mean: np.ndarray
+    variance: np.ndarray
+    reach: np.ndarray
+
+    @cached_property
+    def spiky(self) -> np.ndarray:
+        """Columns in which a few rows hold most of the information: flags and heavy tails."""
+        return self.reach * self.reach > _SPIKY * self.variance
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """A typical change in each column, in the rows where it changes at all."""
+        return np.where(self.spiky, self.reach, np.sqrt(self.variance))
+
+    @cached_property
+    def far(self) -> np.ndarray:
+        return self.mean * self.mean > _FAR * self.variance
+
+    @cached_property
+    def shift(self) -> np.ndarray | None:
+        """What must really be subtracted from each block. Usually nothing."""
+        far = self.far & (self.variance > 0)
+        return np.where(far, self.mean, 0.0) if far.any() else None
+
+
+def draw_probe(source: Source) -> Rows:
+    count = int(min(_PROBE_ROWS, max(_PROBE_BYTES // max(source.row_bytes, 1), 256)))
+    if source.n_rows <= 2 * count:
+        return source.collect()
+    spots = np.arange(count) * 0.6180339887498949 % 1.0
+    positions = np.sort((spots * source.n_rows).astype(np.intp))
+    probe = source.gather(partial(_rows_at, positions), whole=True)
+    if probe.total_weight() == 0:
+        probe.weights = None
+    probe.weights = probe.weigh(np.full(count, source.n_rows / count))
+    return probe
+
+
+def _rows_at(positions: np.ndarray, rows: Rows) -> Rows:
+    first, last = np.searchsorted(positions, [rows.start, rows.start + len(rows)])
+    return rows.take(positions[first:last] - rows.start)
+
+
+def rough_centre(probe: Rows) -> np.ndarray:
+    block = probe.features
+    shares = probe.weigh(np.full((1, len(probe)), 1.0 / probe.total_weight()))
+    with np.errstate(all="ignore"):
+        return block.transposed_product(block.place(shares))[:, 0]
+
+
+def take_survey(source: Source, intercept: bool, exact: bool = False) -> Survey:
+    """Survey from the probe where that is enough, and otherwise from one pass."""
+    probe = draw_probe(source)
+    centre = rough_centre(probe) if intercept else np.zeros(source.n_columns)
+    whole = len(probe) == source.n_rows
+
+    def survey_of(rows: Source) -> Survey:
+        summary = rows.reduce(partial(_summarise, centre), summary_bytes=24 * len(centre))
+        if not np.isfinite(summary.squares.sum()):
+            raise source.refuse_non_finite()
+        spread = summary.scatter if intercept else summary.squares
+        mean = centre + summary.offsets[:, 0] if intercept else centre
+        return Survey(source, probe, mean, spread[:, 0] / summary.weight, summary.reach)
+
+    if not (exact or whole or source.sparse_entries):
+        survey = survey_of(Source.of(probe))
+        if survey.variance.all() and not survey.spiky.any():
+            return survey
+    survey = survey_of(source)
+    if isinstance(probe.features, SparseBlock):
+        dense = np.union1d(probe.features.positions, np.flatnonzero(survey.far))
+        if len(dense) > len(probe.features.positions):
+            return take_survey(source.view(partial(_repack, dense)).stored(), intercept)
+    return survey
+
+
+def compress_if_mostly_zero(source: Source) -> Source:
+    """One-hot columns in a dense array: after one read, every pass skips their zeros."""
+    if not source.in_memory or source.dense_entries < 24 or source.n_rows * source.n_columns < 2e6:
+        return source
+    probe = draw_probe(source).features
+    if not isinstance(probe, DenseBlock):
+        return source
+    filled = np.count_nonzero(probe.values, axis=0) / probe.shape[0]
+    if filled.mean() > _MOSTLY_ZERO:
+        return source
+    return Source.of(source.gather(partial(_repack, np.flatnonzero(filled > 0.5))))
+
+
+def _summarise(centre: np.ndarray, rows: Rows) -> ColumnSummary:
+    return rows.features.summarise(rows.weight_sets(), centre)
+
+
+def _repack(dense: np.ndarray, rows: Rows) -> Rows:
+    return replace(rows, features=SparseBlock.repack(rows.features, dense))
