@@ -1,0 +1,135 @@
+"""Check X, y and the weights, each in whatever container it came."""
+
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array, column_or_1d
+
+from lineate.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
+from lineate.errors import InputError
+from lineate.estimators.frames import Columns, code_series, is_frame, sort_levels
+from lineate.runtime.arrays import is_foreign, to_host
+from lineate.runtime.labels import code_type, encode_labels
+
+Task = Literal["values", "one value", "labels", "labels or probabilities"]
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
+def is_vector(y: Any) -> bool:
+    return (y if hasattr(y, "ndim") else np.asarray(y)).ndim == 1
+
+
+def read_features(X: Any) -> Block | Columns:
+    """Nothing is copied or scanned: NaN and infinity show in the first pass's sums."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub":
+        return DenseBlock(X)
+    if is_frame(X):
+        return Columns.of(X)
+    if is_foreign(X) and not hasattr(X, "to_pandas"):
+        if X.ndim != 2:
+            raise InputError(f"Expected 2D array for X, got {X.ndim}D array instead.")
+        return DeviceBlock(X.detach() if hasattr(X, "detach") else X)
+    if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind != "c":
+        return SparseBlock.from_scipy(X)
+    X = check_array(_unmasked(X), accept_sparse=True, ensure_all_finite=False, input_name="X")
+    return DenseBlock(X if X.dtype.kind in "fiub" else X.astype(np.float64))
+
+
+def check_shape(shape: tuple[int, int]) -> None:
+    for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
+        if not size:
+            raise InputError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+
+
+def _unmasked(array: Any) -> Any:
+    if isinstance(array, np.ma.MaskedArray):
+        return array.astype(np.float64).filled(np.nan) if array.mask.any() else array.data
+    return array
+
+
+def _as_array(values: Any, name: str, rows: int) -> np.ndarray:
+    if sparse.issparse(values):
+        values = values.toarray()
+    array = values if type(values) is np.ndarray else to_host(_unmasked(values))
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported, as in {name}.")
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} should be a 1d array, but has shape {array.shape}.")
+    _check_length(len(array), name, rows)
+    return array
+
+
+def _check_length(length: int, name: str, rows: int) -> None:
+    if length != rows:
+        raise InputError(
+            f"X and {name} have inconsistent numbers of samples: {rows} rows and {length} rows."
+        )
+
+
+def _finite(array: np.ndarray, name: str) -> np.ndarray:
+    try:
+        array = array.astype(np.float64, copy=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from error
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        what = "NaN" if np.isnan(array[tuple(place)]) else "infinity"
+        raise InputError(f"Input {name} contains {what} at row {place[0]}.")
+    return array
+
+
+def read_weights(weights: Any, rows: int) -> np.ndarray | None:
+    if weights is None:
+        return None
+    weights = np.full(rows, weights) if np.isscalar(weights) else weights
+    array = _finite(_as_array(weights, "sample_weight", rows), "sample_weight")
+    if array.ndim != 1:
+        raise InputError("Sample weights must be 1D array or scalar.")
+    if array.min(initial=0.0) < 0:
+        raise InputError(f"Negative values in sample_weight, as at row {array.argmin()}.")
+    return array
+
+
+def read_targets(y: Any, rows: int, task: Task) -> tuple[np.ndarray, np.ndarray | None]:
+    """The targets as solvers take them, and the classes if there are any."""
+    if task.startswith("labels") and (coded := code_series(y, "y")):
+        _check_length(len(coded.codes), "y", rows)
+        levels = sort_levels(coded.values)
+        classes = np.array(levels, dtype=object if isinstance(levels[-1], str) else None)
+        order = np.array([levels.index(value) for value in coded.values], code_type(len(levels)))
+        return order.take(coded.codes), classes
+    array = _as_array(y, "y", rows)
+    if array.ndim == 2 and array.shape[1] > 1 and task == "labels or probabilities":
+        return _read_probabilities(array), np.arange(array.shape[1])
+    if array.ndim == 2 and task != "values":
+        array = column_or_1d(array, warn=True)
+    if not task.startswith("labels"):
+        return np.ascontiguousarray(_finite(array, "y").T).reshape(-1 if rows else 1, rows), None
+    return _read_labels(array)
+
+
+def _read_labels(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if array.dtype.kind == "f":
+        _finite(array, "y")
+    classes, codes = encode_labels(array)
+    if classes.dtype.kind in "fO" and any(isinstance(c, float) and c % 1 for c in classes.tolist()):
+        raise InputError(
+            "Unknown label type: continuous. y holds fractions, and a classifier needs classes."
+        )
+    return codes, classes
+
+
+def _read_probabilities(array: np.ndarray) -> np.ndarray:
+    array = _finite(array, "y")
+    totals = array.sum(axis=1)
+    wrong = (np.abs(totals - 1) > 1e-4) | (array < 0).any(axis=1)
+    if wrong.any():
+        raise InputError(
+            f"Each row of a matrix y must hold probabilities that sum to 1. "
+            f"Row {wrong.argmax()} does not."
+        )
+    return np.ascontiguousarray(array.T / totals)

@@ -1,0 +1,1 @@
+"""Standard errors, tests and diagnoses, from the exact Hessian and passes that merge."""

@@ -1,0 +1,81 @@
+"""The inverse of the exact Hessian at the optimum, as a square root.
+
+With SSᵀ for the inverse, a variance is a sum of squares. It then cannot cancel, even for the
+intercept of columns that are nearly collinear.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from lineate.losses import Logistic, Softmax
+from lineate.solvers import Problem
+from lineate.solvers.factor import Factor, cholesky_factor, factorise
+from lineate.solvers.hessian import Hessian
+from lineate.solvers.moments import Moments, gather_moments
+from lineate.solvers.objective import Objective, move_intercept
+from lineate.solvers.survey import take_survey
+from lineate.sources import Rows
+
+MOST_PARAMETERS = 4000
+
+
+@dataclass(frozen=True)
+class InverseHessian:
+    """Terms are the columns X − centre and then the intercept, for each class after the first."""
+
+    centre: np.ndarray
+    root: np.ndarray  # outputs × terms × rank
+    null: np.ndarray  # outputs × terms × any: directions that change no prediction
+
+    def uncentred(self, array: np.ndarray) -> np.ndarray:
+        """`root` or `null`, for the intercept at X = 0."""
+        return np.array([move_intercept(part, -self.centre) for part in array])
+
+    @property
+    def unidentified(self) -> np.ndarray:
+        """Outputs × terms: the coefficients that the data does not determine."""
+        sizes = np.abs(self.uncentred(self.null))
+        sizes[:, -1] *= sizes[:, -1] > 1e-9 * (np.abs(self.centre) @ sizes[:, :-1])
+        return sizes.any(axis=2)
+
+
+def invert_hessian(
+    problem: Problem, coefficients: np.ndarray, moments: Moments | None = None
+) -> InverseHessian:
+    """`moments` are those of the problem's own rows, if the caller has them already."""
+    if isinstance(problem.loss, Softmax):
+        return _invert_softmax(problem, coefficients)
+    if isinstance(problem.loss, Logistic):
+        # Its Hessian is that of least squares with the curvatures for weights.
+        weighted = problem.source.view(partial(_weigh_by_curvature, coefficients))
+        problem, moments = replace(problem, source=weighted), None
+    moments = moments or gather_moments(problem.source, problem.intercept)[0]
+    cheap = problem.source.n_rows * problem.source.n_columns**2 < 2e7
+    factor = factorise(problem, moments, limit=100 if cheap else 1e8)
+    root = block_diag(
+        factor.inverse_root(), np.full((1, int(problem.intercept)), moments.weight**-0.5)
+    )
+    return InverseHessian(moments.centre, root[None], np.pad(_null(factor), ((0, 1), (0, 0)))[None])
+
+
+def _null(factor: Factor) -> np.ndarray:
+    return factor.null / factor.scales[:, None]
+
+
+def _weigh_by_curvature(coefficients: np.ndarray, rows: Rows) -> Rows:
+    curvatures = Logistic().curvature_along(rows.features.host_raw(coefficients), np.ones((1, 1)))
+    return replace(rows, weights=rows.weigh(curvatures[0]))
+
+
+def _invert_softmax(problem: Problem, coefficients: np.ndarray) -> InverseHessian:
+    survey = take_survey(problem.source, problem.intercept)
+    objective = Objective(replace(problem, source=survey.source), survey)
+    blocks = Hessian(objective, move_intercept(coefficients, survey.mean)).full()[1:, :, 1:]
+    outputs, terms = blocks.shape[:2]
+    present = np.tile(np.append(survey.variance > 0, problem.intercept), outputs)
+    factor = cholesky_factor(blocks.reshape(outputs * terms, -1) * present * present[:, None])
+    root, null = (a.reshape(outputs, terms, -1) for a in (factor.inverse_root(), _null(factor)))
+    return InverseHessian(survey.mean, root, null)

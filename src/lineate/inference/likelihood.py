@@ -1,0 +1,84 @@
+"""How well a model fits its own training rows, counted as R counts it."""
+
+import math
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import chdtrc, fdtrc, xlogy
+
+from lineate.losses import Squared
+from lineate.solvers import Problem
+from lineate.solvers.objective import mean_target
+from lineate.solvers.residuals import PreciseRows
+from lineate.solvers.validation import total_loss
+from lineate.sources import Rows
+
+ErrorKind = Literal["classical", "hc1", "hc3", "cluster"]
+
+
+class Statistics(Struct, kw_only=True):
+    """Undefined figures are None."""
+
+    errors: ErrorKind
+    log_likelihood: float | None
+    aic: float | None
+    bic: float | None
+    df_model: float
+    df_residual: float
+    test: Literal["F", "likelihood ratio"]  # against the model with no features
+    test_statistic: float | None
+    test_p_value: float | None
+    residual_sd: float | None = None  # these three are for linear models
+    r2: float | None = None
+    adjusted_r2: float | None = None
+
+
+def defined(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def describe_fit(
+    problem: Problem, coefficients: np.ndarray, rank: int, errors: ErrorKind
+) -> Statistics:
+    """`rank` counts the free coefficients, intercepts included."""
+    source, loss = problem.source, problem.loss
+    count, mean = np.float64(source.total_weight()), mean_target(source, loss)
+    df_model = rank - problem.intercept * max(loss.outputs - 1, 1)
+    df_residual = max(count - rank, np.float64(0))
+    with np.errstate(all="ignore"):
+        if isinstance(loss, Squared):
+            summarise = partial(_squares, coefficients, mean[0] * problem.intercept)
+            residual, total = source.reduce(summarise, 3 + int(source.row_bytes) // 16)
+            variance = residual / df_residual
+            likelihood = -count / 2 * (np.log(2 * np.pi * residual / count) + 1)
+            statistic = max(total - residual, 0) / (variance * df_model)
+            p_value, parameters = fdtrc(df_model, df_residual, statistic), rank + 1
+            particular = {
+                "residual_sd": defined(np.sqrt(variance)),
+                "r2": defined(1 - residual / total),
+                "adjusted_r2": defined(1 - variance * (count - problem.intercept) / total),
+            }
+        else:
+            likelihood = -total_loss(source, loss, coefficients)
+            shares = mean if problem.intercept else 1 / len(mean)
+            statistic = max(2 * (likelihood - count * xlogy(mean, shares).sum()), 0.0)
+            p_value, parameters, particular = chdtrc(df_model, statistic), rank, {}
+    return Statistics(
+        errors=errors,
+        log_likelihood=defined(likelihood),
+        aic=defined(2 * parameters - 2 * likelihood),
+        bic=defined(np.log(count) * parameters - 2 * likelihood),
+        df_model=float(df_model),
+        df_residual=float(df_residual),
+        test="F" if isinstance(loss, Squared) else "likelihood ratio",
+        test_statistic=defined(statistic) if df_model else None,
+        test_p_value=defined(p_value) if df_model else None,
+        **particular,
+    )
+
+
+def _squares(coefficients: np.ndarray, mean: float, rows: Rows) -> tuple[float, float]:
+    residuals = PreciseRows(rows).residuals(coefficients).high
+    return rows.weigh(residuals**2).sum(), rows.weigh((rows.targets - mean) ** 2).sum()
