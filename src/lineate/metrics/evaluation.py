@@ -32,6 +32,7 @@ class Evaluation(Struct, kw_only=True):
 
     method: str  # where the predictions came from, such as "5-fold cross-validation"
     rows: int
+    rows_left_out: int = 0  # of a separate table: those that could not be judged
     metrics: dict[str, float | None]
     baseline: dict[str, float | None]
     intervals: dict[str, tuple[float, float]]  # 95%, for the metrics that have one

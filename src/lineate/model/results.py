@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from lineate.inference.likelihood import Statistics
 from lineate.metrics.evaluation import Evaluation, Notice
 
 ModelKind = Literal["linear", "logistic", "softmax"]
@@ -46,23 +47,6 @@ class Penalty(Struct):
     alpha: float | None = None
     l1_ratio: float | None = None
     path: PenaltyPath | None = None  # present when cross-validation chose alpha
-
-
-class Statistics(Struct, kw_only=True):
-    """How well an unpenalised model fits its training rows, counted as R counts them."""
-
-    errors: Literal["classical", "hc1", "hc3", "cluster"]
-    log_likelihood: float | None
-    aic: float | None
-    bic: float | None
-    df_model: float
-    df_residual: float
-    test: Literal["F", "likelihood ratio"]  # against the model with no features
-    test_statistic: float | None
-    test_p_value: float | None
-    residual_sd: float | None = None  # these three are for linear models
-    r2: float | None = None
-    adjusted_r2: float | None = None
 
 
 class Results(Struct, kw_only=True):

@@ -1,0 +1,3 @@
+from lineate.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The `lineate` command: a thin layer over `lineate.fit` and `Model`."""
+
+import os
+import signal
+import sys
+
+from lineate.errors import InputError
+
+
+def main() -> None:
+    """Exit with 0 when done, 2 for bad input or usage, and 1 for anything else."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Ending by an exception lets temporary files be removed, as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        from lineate.cli.commands import app
+
+        app(prog_name="lineate")
+    except InputError as error:
+        _fail(str(error), 2)
+    except MemoryError:
+        _fail("There is not enough memory. Set a lower --memory, so that the table streams.", 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def _fail(message: str, status: int) -> None:
+    from lineate.report.formats import printable
+
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)
