@@ -46,8 +46,8 @@ class Loss(ABC):
         """Each row's loss, and its derivative with respect to `raw`."""
 
     @abstractmethod
-    def curvature_along(self, raw: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The second derivative along each row of `directions`, as directions × rows."""
+    def curvatures(self, raw: np.ndarray) -> np.ndarray:
+        """The second derivative with respect to each raw prediction."""
 
     @abstractmethod
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
@@ -56,6 +56,11 @@ class Loss(ABC):
     def target_totals(self, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """The weighted sum of each target, or the weight of each class."""
         return class_totals(targets, weights, max(self.outputs, 2))
+
+    def total(self, raw: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> float:
+        """The weighted sum of the losses."""
+        losses = self.rowwise(raw, targets)[0]
+        return float((losses if weights is None else losses * weights).sum())
 
     def evaluate(self, raw: Array, targets: Array, weights: Array | None) -> tuple[float, Array]:
         """The weighted sum of the losses, and its derivative with respect to `raw`."""
@@ -80,8 +85,8 @@ class Squared(Loss):
         errors = raw - targets
         return 0.5 * errors * errors, errors
 
-    def curvature_along(self, raw: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return np.ones((len(directions), raw.shape[1]))
+    def curvatures(self, raw: np.ndarray) -> np.ndarray:
+        return np.ones(raw.shape)
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
         return mean
@@ -108,7 +113,7 @@ class Logistic(Loss):
         odds *= signs
         return losses, odds
 
-    def curvature_along(self, raw: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def curvatures(self, raw: np.ndarray) -> np.ndarray:
         small = np.exp(-np.abs(raw))
         return small / np.square(1.0 + small)
 
@@ -129,6 +134,10 @@ class Softmax(Loss):
     def rowwise(self, raw: Array, targets: Array) -> tuple[Array, Array]:
         xp = namespace(raw)
         shifted, slopes, losses = softmax_parts(raw)
+        if targets.ndim == 1 and xp is np and self.outputs > 6:
+            own = targets, np.arange(len(targets))
+            slopes[own] -= 1.0
+            return losses - shifted[own], slopes
         if targets.ndim == 1:
             codes = xp.arange(self.outputs, dtype=xp.int16, device=raw.device)
             targets = xp.astype(codes[:, None] == targets, xp.float64)
@@ -137,10 +146,9 @@ class Softmax(Loss):
         slopes -= targets
         return losses, slopes
 
-    def curvature_along(self, raw: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def curvatures(self, raw: np.ndarray) -> np.ndarray:
         probabilities = self.mean(raw)
-        variances = np.square(directions) @ probabilities - np.square(directions @ probabilities)
-        return np.maximum(variances, 0.0)
+        return probabilities * (1.0 - probabilities)
 
     def pair_curvatures(self, raw: np.ndarray) -> np.ndarray:
         """p_k p_l for each k < l. A row's Hessian is the sum of these × (e_k − e_l)(e_k − e_l)ᵀ."""

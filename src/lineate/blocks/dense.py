@@ -8,6 +8,7 @@ import numpy as np
 from lineate.blocks.base import Block, ColumnSummary
 
 _CELLS_WORTH_COMPILING = 400_000
+_TILE_ROWS = 64
 
 
 class DenseBlock(Block):
@@ -48,10 +49,21 @@ class DenseBlock(Block):
         return self._like(function(self.to_dense(), slice(None)))
 
     def product(self, coefficients: np.ndarray) -> np.ndarray:
-        return coefficients.T @ self.to_dense().T
+        values, outputs = self.to_dense(), coefficients.shape[1]
+        if (tiles := _tiles(values, outputs)) is None:
+            return coefficients.T @ values.T
+        raw, tiled = np.empty((outputs, len(values))), len(tiles) * _TILE_ROWS
+        np.matmul(coefficients.T, tiles.swapaxes(1, 2), out=_by_tile(raw[:, :tiled]))
+        raw[:, tiled:] = coefficients.T @ values[tiled:].T
+        return raw
 
     def transposed_product(self, values: np.ndarray) -> np.ndarray:
-        return (values @ self.to_dense()).T
+        matrix = self.to_dense()
+        if (tiles := _tiles(matrix, len(values))) is None:
+            return (values @ matrix).T
+        tiled = len(tiles) * _TILE_ROWS
+        parts = _by_tile(values[:, :tiled]) @ tiles
+        return (parts.sum(axis=0) + values[:, tiled:] @ matrix[tiled:]).T
 
     def grams(
         self,
@@ -117,6 +129,20 @@ class DenseBlock(Block):
         """The values in one of the two types that kernels are compiled for, rows contiguous."""
         keep_type = self.values.dtype == np.float32
         return read_only(np.ascontiguousarray(self.values, None if keep_type else np.float64))
+
+
+def _tiles(values: np.ndarray, outputs: int) -> np.ndarray | None:
+    """For a few outputs BLAS spends half its time repacking X, unless each product is small."""
+    count, width = len(values) // _TILE_ROWS, values.shape[1]
+    if not (1 < outputs <= 16 and count > 4 and 16 <= width <= 15_000 / outputs):
+        return None
+    if not values.flags.c_contiguous:
+        return None
+    return values[: count * _TILE_ROWS].reshape(count, _TILE_ROWS, width)
+
+
+def _by_tile(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1, _TILE_ROWS).swapaxes(0, 1)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

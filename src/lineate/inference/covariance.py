@@ -66,7 +66,7 @@ def _null(factor: Factor) -> np.ndarray:
 
 
 def _weigh_by_curvature(coefficients: np.ndarray, rows: Rows) -> Rows:
-    curvatures = Logistic().curvature_along(rows.features.host_raw(coefficients), np.ones((1, 1)))
+    curvatures = Logistic().curvatures(rows.features.host_raw(coefficients))
     return replace(rows, weights=rows.weigh(curvatures[0]))
 
 

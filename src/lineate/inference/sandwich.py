@@ -76,7 +76,7 @@ def _as_if_left_out(
         probabilities = loss.mean(raw)[1:].T
         curvatures = probabilities[:, :, None] * (identity - probabilities[:, None, :])
     else:
-        curvatures = loss.curvature_along(raw, identity)[0][:, None, None]
+        curvatures = loss.curvatures(raw)[0][:, None, None]
     # A row of leverage 1 has no residual to scale up, and the small term keeps it at none.
     remainders = (1 + 1e-10) * identity - curvatures @ variances
     if len(slopes) == 1:

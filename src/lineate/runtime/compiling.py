@@ -8,6 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 # Sums may be reordered so that they vectorise, while NaN and infinity still propagate.
 _REORDER_SUMS = {"reassoc", "contract", "nsz"}
@@ -21,3 +25,25 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:
         pass  # No cache folder is writable, so each process compiles for itself.
     return compiled
+
+
+@intrinsic
+def prefetch(_context: Any, address: Any) -> Any:
+    """Start loading an address into the cache. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        place = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [place, number(0), number(3), number(1)])
+
+    return types.void(types.intp), generate
+
+
+@kernel
+def prefetch_row(values: np.ndarray, row: int) -> None:
+    """The start of a row; the processor follows a long one by itself."""
+    start = np.intp(values.ctypes.data) + np.intp(row) * values.strides[0]
+    for offset in range(0, min(values.strides[0] + 32, 2048), 64):
+        prefetch(start + offset)

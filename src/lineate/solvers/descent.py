@@ -15,7 +15,7 @@ import numpy as np
 
 from lineate.blocks import SparseBlock
 from lineate.errors import DivergenceError
-from lineate.losses import Loss
+from lineate.losses import Loss, Squared
 from lineate.solvers.newton import estimate_gap
 from lineate.solvers.objective import loss_and_gradient, move_intercept
 from lineate.solvers.problem import Penalty, Problem
@@ -85,7 +85,7 @@ class Descent:
             if held_out is not None:
                 watched = self._mean_loss(held_out, held_out.total_weight())
                 self.held_out_losses.append(watched)
-            least = (settings.tolerance or 0.0) * (best + 1e-6 * self._zero_loss / self._weight)
+            least = (settings.tolerance or 0.0) * (watched + 1e-6 * self._zero_loss / self._weight)
             idle = 0 if best == np.inf or watched < best - least else idle + 1
             if idle and settings.schedule == "adaptive" and (settings.batch_size or watched > best):
                 self._damping /= 2
@@ -119,7 +119,7 @@ class Descent:
     def _prepare(self, source: Source) -> None:
         self._current_weight = source.total_weight()
         self._weight += self._current_weight
-        self._zero_loss += source.reduce(partial(_loss_at_zero, self.loss), 2 * self.loss.outputs)
+        self._zero_loss += source.reduce(partial(_loss_at_zero, self.loss), summary_bytes=np.inf)
         if self.settings.learning_rate is None:
             self._spread = Spread.of(source, self.settings.intercept) + self._spread
             probe = draw_probe(source)
@@ -179,8 +179,7 @@ class Descent:
 
     def _run_full_batch(self, source: Source, iterate: np.ndarray, rate: float) -> np.ndarray:
         centre, gains = self._geometry.centre[:, None], self._geometry.gains[:, None]
-        summarise = partial(loss_and_gradient, self.loss, self._iterate, None)
-        gradient = source.reduce(summarise, self.loss.outputs)[1] / self._current_weight
+        gradient = loss_and_gradient(source, self.loss, self._iterate)[1] / self._current_weight
         gradient[-1] *= self.settings.intercept
         gradient[:-1] += self._l2[:, None] * iterate[:-1] - centre * gradient[-1]
         gradient[:-1] *= gains
@@ -211,4 +210,6 @@ class Descent:
 
 
 def _loss_at_zero(loss: Loss, rows: Rows) -> float:
-    return loss.evaluate(np.zeros((loss.outputs, len(rows))), rows.targets, rows.weights)[0]
+    if isinstance(loss, Squared):
+        return loss.total(np.zeros_like(rows.targets), rows.targets, rows.weights)
+    return rows.total_weight() * np.log(max(loss.outputs, 2))

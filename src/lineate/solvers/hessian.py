@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from lineate.blocks import Block, ColumnSummary
-from lineate.losses import Softmax
+from lineate.losses import Loss, Softmax
 from lineate.solvers.objective import Objective
 from lineate.sources import Rows
 
@@ -81,25 +81,23 @@ class Hessian:
         self.objective, self.sample, self.precision = objective, sample, precision
         self.coefficients = objective.for_blocks(coefficients)
 
-    def probe_raw(self) -> np.ndarray:
+    def _probe_raw(self) -> np.ndarray:
         block = self.objective.survey.probe.features
         return block.shifted(self.objective.shift).host_raw(self.coefficients)
 
-    def along(self, directions: np.ndarray) -> np.ndarray:
-        """One matrix for each direction in the space of classes."""
-        curvatures = partial(self.objective.loss.curvature_along, directions=directions)
-        largest = self.objective.loss.largest_curvature
-        return self._grams(self._weighting(curvatures, largest, pooled=False), len(directions))
+    def by_class(self, classes: np.ndarray) -> np.ndarray:
+        """The blocks on the diagonal that belong to these classes."""
+        curvatures = partial(_of_classes, self.objective.loss, classes)
+        return self._grams(self._weighting(curvatures, pooled=False), len(classes))
 
     def full(self, columns: np.ndarray | None = None) -> np.ndarray:
         """Outputs × terms × outputs × terms, for all the columns or for some."""
         loss = self.objective.loss
         if not isinstance(loss, Softmax):
-            curvatures = partial(loss.curvature_along, directions=np.ones((1, 1)))
-            weighting = self._weighting(curvatures, loss.largest_curvature, pooled=True)
+            weighting = self._weighting(loss.curvatures, pooled=True)
             return self._grams(weighting, 1, columns)[:, :, None]
         first, second = np.triu_indices(loss.outputs, 1)
-        weighting = self._weighting(loss.pair_curvatures, 0.25, pooled=True)
+        weighting = self._weighting(loss.pair_curvatures, pooled=True)
         pairs = self._grams(weighting, len(first), columns)
         blocks = np.zeros((loss.outputs, pairs.shape[1]) * 2)
         blocks[first, :, second] = blocks[second, :, first] = -pairs
@@ -110,21 +108,21 @@ class Hessian:
     def diagonal(self) -> ColumnSummary:
         """Sums of the columns and of their squares, weighted by each output's curvature."""
         objective, outputs = self.objective, self.objective.loss.outputs
-        curvatures = partial(objective.loss.curvature_along, directions=np.eye(outputs))
-        weighting = RowCurvatures(curvatures, self.coefficients, objective.shift)
+        weighting = RowCurvatures(objective.loss.curvatures, self.coefficients, objective.shift)
         summarise = partial(_summarise, weighting, objective.survey.mean)
         return objective.source.reduce(summarise, outputs, 6 * self.coefficients.nbytes)
 
-    def _weighting(self, curvatures: Curvatures, largest: float, pooled: bool) -> RowCurvatures:
+    def _weighting(self, curvatures: Curvatures, pooled: bool) -> RowCurvatures:
         objective = self.objective
         if self.sample == np.inf:
             return RowCurvatures(curvatures, self.coefficients, objective.shift)
         probe = objective.survey.probe
-        masses = probe.weigh(curvatures(self.probe_raw())).sum(axis=1, keepdims=True)
+        masses = probe.weigh(curvatures(self._probe_raw())).sum(axis=1, keepdims=True)
         masses = masses.sum(keepdims=True) if pooled else masses
         # The probe may miss every uncertain row, so allow for one that it did not see.
         rates = self.sample / (masses + 0.1 * probe.total_weight() / len(probe))
         rarity = Rarity.of(objective)
+        largest = min(objective.loss.largest_curvature, 0.25 if objective.loss.outputs > 1 else 1)
         return RowCurvatures(curvatures, self.coefficients, objective.shift, rates, largest, rarity)
 
     def _grams(
@@ -134,6 +132,10 @@ class Hessian:
         size = count * (len(centre) + 1) ** 2 * np.dtype(self.precision).itemsize
         summarise = partial(_grams, weighting, centre, columns, self.precision)
         return self.objective.source.reduce(summarise, count, size)
+
+
+def _of_classes(loss: Loss, classes: np.ndarray, raw: np.ndarray) -> np.ndarray:
+    return loss.curvatures(raw)[classes]
 
 
 def _grams(

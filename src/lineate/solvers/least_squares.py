@@ -106,8 +106,7 @@ def _residual_products(problem: Problem, coefficients: np.ndarray, precise: bool
         summarise = partial(_precise_products, coefficients)
         products = source.reduce(summarise, 3 * outputs + int(source.row_bytes) // 16).value
     else:
-        gradient = partial(loss_and_gradient, problem.loss, coefficients, None)
-        products = -source.reduce(gradient, outputs)[1]
+        products = -loss_and_gradient(source, problem.loss, coefficients)[1]
     if not np.isfinite(products).all():
         raise source.refuse_non_finite()
     return products

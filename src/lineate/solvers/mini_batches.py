@@ -1,21 +1,18 @@
 """The compiled inner loop of stochastic gradient descent.
 
-For each batch:  velocity = momentum × velocity − rate × gain × (mean gradient + l2 w);  w += velocity.
-Steps follow one another, so this loop cannot be a pass over blocks, and it has its own copy of the
-losses' slopes, one row at a time.
+For each batch,  velocity ← momentum × velocity − rate × gain × (mean gradient + l2 w)  and then
+w ← w + velocity. Steps follow one another, so this loop cannot be a pass over blocks.
 """
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
-from lineate.runtime.compiling import kernel
+from lineate.runtime.compiling import kernel, prefetch, prefetch_row
+from lineate.solvers.row_kernels import turn_into_slopes
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
@@ -73,35 +70,6 @@ class MiniBatches:
             array[self._terms[::-1]] = changed.T[::-1]
 
 
-@intrinsic
-def _prefetch(_context: Any, address: Any) -> Any:
-    """Shuffled rows are far apart, and the processor cannot guess which comes next."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        place = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [place, number(0), number(3), number(1)])
-
-    return types.void(types.intp), generate
-
-
-@kernel
-def _turn_into_slopes(raw: Vector, targets: Vector, row: int, squared: bool) -> None:
-    if len(raw) == 1:
-        raw[0] = (raw[0] if squared else 1 / (1 + np.exp(-raw[0]))) - targets[row]
-        return
-    largest, total = raw[0], 0.0
-    for output in range(len(raw)):
-        largest = max(largest, raw[output])
-    for output in range(len(raw)):
-        raw[output] = np.exp(raw[output] - largest)
-        total += raw[output]
-    for output in range(len(raw)):
-        raw[output] = raw[output] / total - (output == targets[row])
-
-
 @kernel
 def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> None:
     if missed and decay:
@@ -128,7 +96,7 @@ def _descend(
     velocity: Matrix,
 ) -> None:
     outputs, terms = coefficients.shape
-    width, row_bytes = len(centre), dense.strides[0]
+    width = len(centre)
     gradient, raw, centred = np.zeros((outputs, terms)), np.empty(outputs), np.ones(width + 1)
     # Without momentum an untouched compressed column only decays, which can wait until it is used.
     eager = terms if momentum else width + 1
@@ -137,9 +105,8 @@ def _descend(
         last = min(first + size, len(order))
         for position in range(first, last):
             row, ahead = order[position], order[min(position + _ROWS_AHEAD, len(order) - 1)]
-            _prefetch(np.intp(targets.ctypes.data) + 8 * ahead)
-            for offset in range(0, min(row_bytes, 2048) + 63, 64):
-                _prefetch(np.intp(dense.ctypes.data) + ahead * row_bytes + offset)
+            prefetch(np.intp(targets.ctypes.data) + 8 * ahead)
+            prefetch_row(dense, ahead)
             for term in range(width):
                 centred[term] = dense[row, term] - centre[term]
             for output in range(outputs):
@@ -158,7 +125,7 @@ def _descend(
                         updated[term] = batch
                     for output in range(outputs):
                         raw[output] += coefficients[output, term] * value
-            _turn_into_slopes(raw, targets, row, squared)
+            turn_into_slopes(raw, targets[row], squared)
             for output in range(outputs):
                 slope = raw[output] * (weights[row] if len(weights) else 1.0) / (last - first)
                 for term in range(width + 1):

@@ -9,11 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from lineate.losses import Loss
+from lineate.blocks.dense import DenseBlock, read_only
+from lineate.losses import Loss, Squared
 from lineate.runtime.arrays import namespace, to_host
 from lineate.solvers.problem import Problem
 from lineate.solvers.survey import Survey
 from lineate.sources import Rows, Source
+
+_FUSED_WIDTH = 16  # in shorter rows, the exponential is best left to NumPy's vector code
 
 
 @dataclass(slots=True)
@@ -31,15 +34,48 @@ def move_intercept(coefficients: np.ndarray, offset: np.ndarray) -> np.ndarray:
 
 
 def loss_and_gradient(
+    source: Source, loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None = None
+) -> tuple[float, np.ndarray]:
+    """Of the summed loss, for the columns X − shift."""
+    # The fused loop has no use for the cache, so fewer and larger blocks suit it.
+    larger = 2e6 if loss.outputs == 1 and source.dense_entries >= _FUSED_WIDTH else 0
+    summarise = partial(_loss_and_gradient, loss, coefficients, shift)
+    return source.reduce(summarise, loss.outputs, max(2 * coefficients.nbytes, larger))
+
+
+def _loss_and_gradient(
     loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, rows: Rows
 ) -> tuple[float, np.ndarray]:
-    block = rows.features.shifted(shift)
+    block = rows.features
+    long_rows = isinstance(block, DenseBlock) and block.compiled and block.shape[1] >= _FUSED_WIDTH
+    if long_rows and loss.outputs == 1 and not block.by_columns:
+        return _fused(loss, coefficients, shift, block, rows)
+    block = block.shifted(shift)
     weights = None if rows.weights is None else block.place(rows.weights)
     value, slopes = loss.evaluate(block.raw(coefficients), block.place(rows.targets), weights)
     gradient = np.empty(coefficients.shape)
     gradient[:-1] = block.transposed_product(slopes)
     gradient[-1] = to_host(namespace(slopes).sum(slopes, axis=1))
     return value, gradient
+
+
+def _fused(
+    loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, block: DenseBlock, rows: Rows
+) -> tuple[float, np.ndarray]:
+    from lineate.solvers.row_kernels import raw_and_gradient
+
+    raw, gradient = np.empty((1, len(rows))), np.zeros(coefficients.shape)
+    raw_and_gradient(
+        block.for_kernels(),
+        np.zeros(block.shape[1]) if shift is None else shift,
+        coefficients.flatten(),
+        rows.targets.astype(np.float64).ravel(),
+        read_only(np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)),
+        isinstance(loss, Squared),
+        raw[0],
+        gradient.ravel(),
+    )
+    return loss.total(raw, rows.targets, rows.weights), gradient
 
 
 def mean_target(source: Source, loss: Loss) -> np.ndarray:
@@ -75,8 +111,7 @@ class Objective:
         return move_intercept(coefficients, -self.centre)
 
     def evaluate(self, coefficients: np.ndarray) -> Point:
-        summarise = partial(loss_and_gradient, self.loss, self.for_blocks(coefficients), self.shift)
-        value, gradient = self.source.reduce(summarise, self.loss.outputs, 2 * coefficients.nbytes)
+        value, gradient = loss_and_gradient(self.source, self.loss, self.for_blocks(coefficients), self.shift)
         if self.problem.intercept:
             gradient[:-1] -= self.centre[:, None] * gradient[-1]
         else:
@@ -88,6 +123,11 @@ class Objective:
         if self.problem.penalty.l1:
             value += (self.l1 * np.abs(coefficients)).sum()
         return Point(coefficients, value, gradient)
+
+    def violations(self, point: Point) -> np.ndarray:
+        """By how much each slope exceeds its L1 factor; infinite for a coefficient in use."""
+        slopes = -point.gradient if self.problem.penalty.positive else np.abs(point.gradient)
+        return np.where(point.coefficients != 0, np.inf, slopes - self.l1)
 
     def decrement(self, point: Point, step: np.ndarray) -> float:
         """The fall that the slope promises for `step`: twice the real fall, if it is Newton's."""

@@ -4,17 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import eigh, helmert
+from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from lineate.losses import Softmax
+from lineate.runtime.threads import ordered_map
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.objective import Objective
 
 Inverse = Callable[[np.ndarray], np.ndarray]
 
-_BYTES_PER_PASS = 8 << 20
+_BYTES_PER_PASS = 10 << 20
 
 
 class TooCoarseError(Exception):
@@ -87,42 +88,36 @@ class Diagonal(Preconditioner):
             step[:-1] -= offsets * vector[-1]
             step *= inverse
             step[-1] -= np.einsum("jk,jk->k", offsets, step[:-1])
-            return _sum_to_zero(step)
+            # Under an L1 penalty only the intercepts are free to share a constant.
+            _sum_to_zero(step if objective.problem.penalty.smooth else step[-1:])
+            return step
 
         return solve
 
 
-class ByDirection(Preconditioner):
-    """One matrix over the columns for each of a set of contrasts between classes.
-
-    The contrasts are the eigenvectors of the mean curvature, which leaves little between them: they
-    separate "shoes against shirts" from "one shirt against another", as single classes would not.
-    """
+class ByClass(Preconditioner):
+    """One matrix over the columns for each class, with nothing between classes."""
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.directions, self.terms
+        return self.outputs, self.terms
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
-        basis, inverses = self._contrasts(hessian), []
-        group = max(_BYTES_PER_PASS // (4 * self.terms**2), 1)
-        for first in range(0, len(basis), group):
-            directions = basis[first : first + group]
-            for direction, gram in zip(directions, hessian.along(directions), strict=True):
-                inverses.append(_invert(gram, np.ones((1, 1)), hessian, gradient @ direction))
+        def invert(gram_and_slopes: tuple[np.ndarray, np.ndarray]) -> Inverse:
+            gram, slopes = gram_and_slopes
+            return _invert(gram, np.ones((1, 1)), hessian, slopes)
+
+        inverses: list[Inverse] = []
+        passes = min(-(-self.outputs * 4 * self.terms**2 // _BYTES_PER_PASS), self.outputs)
+        for classes in np.array_split(np.arange(self.outputs), passes):
+            pairs = zip(hessian.by_class(classes), gradient.T[classes], strict=True)
+            inverses += ordered_map(invert, list(pairs))
 
         def solve(vector: np.ndarray) -> np.ndarray:
-            parts = zip(inverses, basis @ vector.T, strict=True)
-            return np.array([inverse(part) for inverse, part in parts]).T @ basis
+            parts = zip(inverses, vector.T, strict=True)
+            return _sum_to_zero(np.column_stack([inverse(part) for inverse, part in parts]))
 
         return solve
-
-    def _contrasts(self, hessian: Hessian) -> np.ndarray:
-        probabilities = self.objective.loss.mean(hessian.probe_raw())
-        weighted = self.objective.survey.probe.weigh(probabilities)
-        curvature = np.diag(weighted.sum(axis=1)) - weighted @ probabilities.T
-        contrasts = helmert(self.outputs)
-        return np.linalg.eigh(contrasts @ curvature @ contrasts.T)[1].T @ contrasts
 
 
 class Full(Preconditioner):

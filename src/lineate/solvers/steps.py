@@ -2,21 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from lineate.runtime.memory import fits_in_memory
 from lineate.solvers.costs import NEGLIGIBLE, pass_cost
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.objective import Objective, Point
 from lineate.solvers.preconditioners import (
-    ByDirection,
+    ByClass,
     Diagonal,
     Full,
     Inverse,
     Preconditioner,
     TooCoarseError,
 )
+
+Secant = tuple[np.ndarray, np.ndarray, float]  # a move, the change in gradient, and their product
 
 _PASSES_FOR_A_FIRST_BUILD = 20
 _MEMORY_FOR_A_FIRST_BUILD = 80e6
@@ -54,11 +58,15 @@ class Steps(ABC):
 
     def _plan_sample(self, preconditioner: Preconditioner, sample: float) -> None:
         everything = preconditioner.cost(np.inf)
-        exact = everything < max(1.5 * preconditioner.cost(sample), NEGLIGIBLE)
+        # Sparse rows have many rare levels, which make a sample both slow to draw and poor.
+        allowed = 3 if self.objective.source.sparse_entries else 1.5
+        exact = everything < max(allowed * preconditioner.cost(sample), NEGLIGIBLE)
         self.sample = np.inf if exact else sample
 
     def _hessian(self, point: Point, pilot: Objective | None) -> Hessian:
-        enough = pilot is not None and pilot.source.n_rows > 0.7 * self.sample
+        # A sparse pilot misses too many rare levels.
+        usable = self.sample < np.inf and not self.objective.source.sparse_entries
+        enough = usable and pilot is not None and pilot.source.n_rows > 80 * point.coefficients.size
         objective = pilot if pilot is not None and enough else self.objective
         return Hessian(objective, point.coefficients, self.sample, self.precision)
 
@@ -66,7 +74,7 @@ class Steps(ABC):
 class SmoothSteps(Steps):
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)
-        kinds = [Diagonal, ByDirection, Full] if objective.loss.outputs > 2 else [Diagonal, Full]
+        kinds = [Diagonal, ByClass, Full] if objective.loss.outputs > 2 else [Diagonal, Full]
         self._ladder: list[Preconditioner] = [kind(objective) for kind in kinds]  # type: ignore[abstract]
         source = objective.source
         cost = _PASSES_FOR_A_FIRST_BUILD * self.pass_cost + 10 * NEGLIGIBLE
@@ -80,7 +88,7 @@ class SmoothSteps(Steps):
             )
         )
         length = int(_HISTORY_BYTES / (16 * len(objective.l2) * objective.loss.outputs))
-        self._history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(
+        self._history: deque[Secant] = deque(
             maxlen=min(max(length, 5), 30)
         )
         self._inverse: Inverse = np.copy
@@ -101,7 +109,7 @@ class SmoothSteps(Steps):
         except TooCoarseError:
             self.precision = np.float64
             self.refresh(point, pilot)
-        if self.coupled:
+        if not isinstance(self._rung, Diagonal):
             self._history.clear()
 
     def improve(self, spent: float) -> bool:
@@ -124,15 +132,57 @@ class SmoothSteps(Steps):
             self._history.append((move, change, curvature))
 
     def step(self, point: Point) -> np.ndarray:
-        direction, shares = -point.gradient, []
-        for move, change, curvature in reversed(self._history):
+        return self._quasi_newton(-point.gradient, self._history)
+
+    def _quasi_newton(self, direction: np.ndarray, history: Sequence[Secant]) -> np.ndarray:
+        """The two-loop recursion, which uses up `direction`."""
+        shares = []
+        for move, change, curvature in reversed(history):
             shares.append(np.vdot(move, direction) / curvature)
-            direction -= shares[-1] * change
-        step = self._inverse(direction)
-        if self._history and not self.coupled:
-            # What the preconditioner leaves out changes its scale, which the last step measured.
-            _, change, curvature = self._history[-1]
+            _add_multiple(direction, -shares[-1], change)
+        step = np.ascontiguousarray(self._inverse(direction))
+        if history and isinstance(self._rung, Diagonal):
+            # The correlations that a diagonal leaves out change the scale, which the last step measured.
+            _, change, curvature = history[-1]
             step *= curvature / max(np.vdot(change, self._inverse(change)), 1e-300)
-        for move, change, curvature in self._history:
-            step += (shares.pop() - np.vdot(change, step) / curvature) * move
+        for move, change, curvature in history:
+            _add_multiple(step, shares.pop() - np.vdot(change, step) / curvature, move)
         return step
+
+
+class OrthantSteps(SmoothSteps):
+    """For an L1 penalty on many coefficients: while no sign changes, the objective is smooth.
+
+    Each step is L-BFGS's on the coefficients that are in use or want to be, stopped at zero.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(objective)
+        self._climb_to(self._ladder[0])
+        self._history = deque(maxlen=min(self._history.maxlen or 8, 8))
+
+    def improve(self, spent: float) -> bool:
+        return False
+
+    def step(self, point: Point) -> np.ndarray:
+        values, violations = point.coefficients, self.objective.violations(point)
+        signs = np.where(values != 0, np.sign(values), -np.sign(point.gradient) * (violations > 0))
+        free = signs != 0
+        signs[-1], free[-1] = 0.0, True
+        slopes = (point.gradient + self.objective.l1 * signs) * free
+        history = []
+        for move, change, _ in self._history:
+            change = change * free
+            if (curvature := float(np.vdot(move, change))) > 0:
+                history.append((move * free, change, curvature))
+        step = self._quasi_newton(-slopes, history) * free
+        for _ in range(30):
+            stopped = np.where((values + step) * signs < 0, -values, step)
+            if np.vdot(slopes, stopped) <= 0.1 * np.vdot(slopes, step):
+                break
+            step /= 2
+        return stopped
+
+
+def _add_multiple(total: np.ndarray, factor: float, term: np.ndarray) -> None:
+    daxpy(term.ravel(), total.ravel(), a=factor)

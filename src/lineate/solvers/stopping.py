@@ -8,8 +8,9 @@ from lineate.solvers.objective import Objective, Point
 from lineate.solvers.steps import Steps
 
 _GAP = 1e-10  # of the objective, relative
-_ERROR = 5e-7  # in any coefficient, relative to its size or to one unit of its column
+_ERROR = 1e-6  # in any coefficient, relative to its size or to one unit of its column
 _ERROR_WHEN_CHEAP = 1e-9
+_ERROR_WHEN_COSTLY = 1e-4  # long passes, and a dozen of them for each further digit
 
 
 class Progress:
@@ -19,11 +20,11 @@ class Progress:
         """A rough fit gives a decrement that is `enough`, whatever the coefficients do."""
         self._objective, self._steps, self._enough = objective, steps, enough
         tolerance = objective.problem.tolerance
-        cheap = steps.pass_cost < 5 * NEGLIGIBLE
-        self._error = tolerance or (_ERROR_WHEN_CHEAP if cheap else _ERROR)
-        self._gap = max(_GAP, self._error**2)
+        self._gap = max(_GAP, (tolerance or 0.0) ** 2)
         self._units = np.ones((len(objective.l2), 1))
         self._units[:-1, 0] = objective.survey.units
+        self._is_spiky = np.append(objective.survey.spiky, False)[:, None]
+        self._spiky_step = 0.0
         self._decrements: list[float] = []
         self._refreshes = self._refreshed = self._improved = self._idle = 0
         self.level = False  # whether the objective has stopped falling
@@ -71,6 +72,8 @@ class Progress:
         rate = self._rate()
         scale = point.value + 1e-14 * self._first_value
         self.level = decrement / 2 <= self._gap * scale * (1 - rate**2)
+        # A spiky column hardly shows in the decrement, so its steps have a rate of their own.
+        previous, self._spiky_step = self._spiky_step, self.raw_size(step * self._is_spiky)
         if not self.level:
             return decrement < self._enough
         if decrement <= 1e-24 * scale or self._idle > (2 if self._steps.coupled else 25):
@@ -78,9 +81,15 @@ class Progress:
         sizes = np.abs(point.coefficients * self._units)
         floor = sizes[:-1].max(initial=1e-300) if isinstance(self._objective.loss, Squared) else 1.0
         errors = np.abs(step * self._units) / np.maximum(sizes, floor)
-        # A spiky column hardly shows in the decrement, so its own rate may be slower.
-        spiky = errors[:-1][self._objective.survey.spiky].max(initial=0.0)
-        return max(errors.max() * rate / (1 - rate), 0.5 * spiky) <= self._error
+        slower = max(rate, min(self._spiky_step / (previous + 1e-300), 0.5))
+        rates = np.where(self._is_spiky, slower, rate)
+        return (errors * rates / (1 - rates)).max() <= self._allowed_error()
+
+    def _allowed_error(self) -> float:
+        steps, asked = self._steps, self._objective.problem.tolerance
+        if asked or steps.pass_cost < 5 * NEGLIGIBLE:
+            return asked or _ERROR_WHEN_CHEAP
+        return _ERROR if steps.coupled or steps.pass_cost < 50 * NEGLIGIBLE else _ERROR_WHEN_COSTLY
 
     def _rate(self) -> float:
         """By how much an iteration shrinks the error in the coefficients."""

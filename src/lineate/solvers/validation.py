@@ -97,7 +97,7 @@ class CrossValidator:
             start = np.zeros((source.n_columns + 1, loss.outputs))
             if problem.intercept:
                 start[-1] = loss.constant_fit(mean_target(source, loss))
-            gradient = source.reduce(partial(loss_and_gradient, loss, start, None), loss.outputs)[1]
+            gradient = loss_and_gradient(source, loss, start)[1]
             if not np.isfinite(gradient).all():
                 raise source.refuse_non_finite()
             slopes = -gradient[:-1] / source.total_weight()
@@ -111,7 +111,7 @@ def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
 
 
 def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
-    return loss.evaluate(rows.features.host_raw(coefficients), rows.targets, rows.weights)[0]
+    return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
 
 
 def _reweigh(counts: Counts, rows: Rows) -> Rows:
