@@ -111,7 +111,9 @@ class Objective:
         return move_intercept(coefficients, -self.centre)
 
     def evaluate(self, coefficients: np.ndarray) -> Point:
-        value, gradient = loss_and_gradient(self.source, self.loss, self.for_blocks(coefficients), self.shift)
+        value, gradient = loss_and_gradient(
+            self.source, self.loss, self.for_blocks(coefficients), self.shift
+        )
         if self.problem.intercept:
             gradient[:-1] -= self.centre[:, None] * gradient[-1]
         else:

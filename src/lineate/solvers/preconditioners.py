@@ -72,7 +72,7 @@ class Diagonal(Preconditioner):
         return self.terms * self.outputs, 1
 
     def cost(self, sample: float) -> float:
-        return 2 * self.pass_cost
+        return 6 * self.pass_cost  # two passes, and it outdates the history of steps
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         objective, summary = self.objective, hessian.diagonal()

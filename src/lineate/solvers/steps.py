@@ -24,7 +24,7 @@ Secant = tuple[np.ndarray, np.ndarray, float]  # a move, the change in gradient,
 
 _PASSES_FOR_A_FIRST_BUILD = 20
 _MEMORY_FOR_A_FIRST_BUILD = 80e6
-_HISTORY_BYTES = 256e6
+_HISTORY_BYTES = 8e6  # a longer history costs more to apply than it saves
 
 
 class Steps(ABC):
@@ -87,10 +87,11 @@ class SmoothSteps(Steps):
                 or (rung.cost(rung.usual_sample()) < cost and rung.memory < memory)
             )
         )
-        length = int(_HISTORY_BYTES / (16 * len(objective.l2) * objective.loss.outputs))
-        self._history: deque[Secant] = deque(
-            maxlen=min(max(length, 5), 30)
+        length = int(
+            max(_HISTORY_BYTES, self.pass_cost / 4)
+            / (16 * len(objective.l2) * objective.loss.outputs)
         )
+        self._history: deque[Secant] = deque(maxlen=min(max(length, 5), 30))
         self._inverse: Inverse = np.copy
 
     def _climb_to(self, rung: Preconditioner) -> None:
