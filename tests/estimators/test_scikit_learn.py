@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from oracles import contrasts, make_problem
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -164,3 +165,64 @@ def test_a_warm_start_at_the_optimum_has_nothing_left_to_do():
     cold, first = model.n_iter_[0], model.coef_
     assert model.fit(X, y).n_iter_[0] <= 2 < cold
     assert_allclose(model.coef_, first, atol=1e-8)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_scorer_is_told_of_classes_that_a_fold_lacks(classes, routing):
+    X, codes = make_problem(90, 3, classes)
+    y = np.array(["a", "b", "c"])[codes]
+    test = np.flatnonzero(y == "a")[:5]
+    train = np.setdiff1d(np.arange(90), test)
+    search = lineate.LogisticRegressionCV(Cs=[1.0], cv=[(train, test)], scoring="neg_brier_score")
+    with sklearn.config_context(enable_metadata_routing=routing):
+        score = search.fit(X, y).scores_.item()
+    probabilities = lineate.LogisticRegression().fit(X[train], y[train]).predict_proba(X[test])
+    squares = ((probabilities - np.eye(classes)[0]) ** 2).sum(axis=1).mean()
+    assert_allclose(-score, squares / 2 if classes == 2 else squares, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in SHARED if name.endswith("CV")])
+def test_routing_with_nothing_to_route_changes_nothing(name):
+    X, y = make_problem(60, 3, 2)
+    expected = getattr(lineate, name)(cv=3).fit(X, y).coef_
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_allclose(getattr(lineate, name)(cv=3).fit(X, y).coef_, expected)
+
+
+def test_logistic_cv_routes_to_its_scorer():
+    X, y = make_problem(60, 3, 2)
+    weights = np.linspace(0, 2, 60)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = get_scorer("accuracy").set_score_request(sample_weight="importance")
+        model = lineate.LogisticRegressionCV(Cs=2, scoring=scorer).fit(X, y)
+        score = model.score(X, y, importance=weights)
+    assert_allclose(score, np.average(model.predict(X) == y, weights=weights))
+
+
+def test_weights_are_routed_through_a_pipeline():
+    X, y = make_problem(60, 3)
+    weights = np.linspace(0, 2, 60)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = lineate.Ridge().set_fit_request(sample_weight="importance")
+        make_pipeline(model).fit(X, y, importance=weights)
+    assert_allclose(model.coef_, lineate.Ridge().fit(X, y, weights).coef_)
+
+
+@pytest.mark.parametrize("ratios", [None, (0.0,), (0.5,)], ids=str)
+def test_logistic_cv_by_class(ratios):
+    X, y = make_problem(90, 4, 3)
+    search = lineate.LogisticRegressionCV(Cs=2, cv=5, l1_ratios=ratios, use_legacy_attributes=True)
+    shape = (5, 2, 1) if ratios == (0.5,) else (5, 2)
+    assert search.fit(X, y).scores_[2].shape == shape
+    assert (search.coefs_paths_[2].shape, search.n_iter_.shape) == ((*shape, 5), (1, *shape))
+
+
+@pytest.mark.parametrize("name", ["ElasticNet", "Lasso", "ElasticNetCV", "LassoCV"])
+@pytest.mark.parametrize("alphas", [4, [0.01, 0.3]], ids=str)
+def test_path(name, alphas):
+    X, y = make_problem(60, 5)
+    theirs = getattr(linear_model, name).path(X, y, alphas=alphas, **EXACT)
+    ours = getattr(lineate, name).path(X, y, alphas=alphas)
+    for mine, expected in zip(ours, theirs, strict=True):
+        assert_allclose(mine, expected, atol=1e-7)

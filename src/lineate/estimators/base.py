@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lineate import metrics
 from lineate.blocks import Block, DeviceBlock
 from lineate.errors import InputError
-from lineate.estimators.frames import FrameEncoding
+from lineate.estimators.frames import FrameEncoding, refuse_missing_cells
 from lineate.estimators.inputs import Task, check_shape, is_dask, read_features
-from lineate.estimators.parameters import RULES, Rule, check_parameters
+from lineate.estimators.parameters import RULES, Rule, check_parameters, number
 from lineate.estimators.training import Reading, Training, read_training, to_block, weigh_classes
 from lineate.inference.separation import separating_columns
 from lineate.losses import Logistic, Loss, Softmax, Squared, class_totals, sigmoid, softmax_parts
@@ -81,9 +81,9 @@ class LinearModel(BaseEstimator):
         )
 
     def _keep(self, training: Training, coefficients: np.ndarray, flat: bool = False) -> None:
-        """Set the fitted attributes. Until this is called, a failed fit has changed nothing."""
+        """Set the fitted attributes that every estimator has."""
         self._encoding, self.n_features_in_ = training.encoding, training.n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if training.encoding and all(isinstance(name, str) for name in training.encoding.names):
             self.feature_names_in_ = np.array(training.encoding.names, dtype=object)
         if training.classes is not None:
@@ -110,7 +110,7 @@ class LinearModel(BaseEstimator):
     def _not_converged(self, reason: str) -> None:
         self.converged_ = False
         message = f"{type(self).__name__} did not converge: {reason}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
 
     @property
     def term_names_(self) -> np.ndarray:
@@ -173,23 +173,35 @@ class LinearModel(BaseEstimator):
         if whole:
             check_shape(features.shape)
         self._check_width(features.shape[1])
-        block = to_block(features, getattr(self, "_encoding", None))
-        if block.shape[0] < _ROWS_WORTH_A_PASS or isinstance(block, DeviceBlock):
+        try:
+            block = to_block(features, getattr(self, "_encoding", None))
+            return _predict_block(block, coefficients, finish)
+        except InputError:
+            refuse_missing_cells(X)
+            raise
+
+
+def _predict_block(block: Block, coefficients: np.ndarray, finish: Finish) -> Array:
+    if block.shape[0] < _ROWS_WORTH_A_PASS or isinstance(block, DeviceBlock):
+        with np.errstate(invalid="ignore", over="ignore"):  # as in a pass: the sum shows both
             return _finished(block, coefficients, finish, 0)
-        source = Source.of(Rows(block, np.empty((0, block.shape[0]))))
-        with single_threaded_blas:
-            parts = source.reduce(
-                lambda rows: [_finished(rows.features, coefficients, finish, rows.start)],
-                coefficients.shape[1],
-            )
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    with single_threaded_blas:
+        parts = _without_targets(block).reduce(
+            lambda rows: [_finished(rows.features, coefficients, finish, rows.start)],
+            coefficients.shape[1],
+        )
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _without_targets(block: Block, start: int = 0) -> Source:
+    return Source.of(Rows(block, np.empty((0, block.shape[0])), start=start))
 
 
 def _finished(block: Block, coefficients: np.ndarray, finish: Finish, start: int) -> Array:
     raw = block.raw(coefficients)
     total = raw.sum() if isinstance(raw, np.ndarray) else float(namespace(raw).sum(raw))
     if not math.isfinite(total):
-        raise Source.of(Rows(block, np.empty((0, block.shape[0])), start=start)).refuse_non_finite()
+        raise _without_targets(block, start).refuse_non_finite()
     return finish(raw)
 
 
@@ -213,7 +225,8 @@ class Regressor(RegressorMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
         weights = None if sample_weight is None else _computed(sample_weight)
-        return metrics.r2_score(_computed(y), _computed(self.predict(X)), sample_weight=weights)
+        predicted = _computed(self.predict(X))
+        return float(metrics.r2_score(_computed(y), predicted, sample_weight=weights))
 
 
 class Classifier(ClassifierMixin, LinearModel):
@@ -230,21 +243,14 @@ class Classifier(ClassifierMixin, LinearModel):
         source, labels = training.source, np.asarray(training.classes).tolist()
         totals = source.reduce(partial(_class_totals, len(labels)), summary_bytes=np.inf)
         chosen = getattr(self, "class_weight", None)
-        if chosen == "balanced":
-            factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
-        elif chosen:
-            factors = np.array([chosen.get(label, 1.0) for label in labels], dtype=float)
-            if set(chosen) - set(labels) and set(labels) - set(chosen):
-                missing = [label for label in labels if label not in chosen]
-                raise InputError(f"The classes, {missing}, are not in class_weight.")
-            if not ((factors >= 0) & (factors < np.inf)).all():
-                raise InputError(f"class_weight must hold numbers from 0. Got {chosen}.")
-        if np.count_nonzero(totals * factors if chosen else totals) < 2:
+        factors = _class_factors(chosen, labels, totals) if chosen else None
+        kept = totals if factors is None else totals * factors
+        if np.count_nonzero(kept) < 2:
             raise InputError(
                 "A classifier needs samples of at least 2 classes, but the rows with any weight "
-                f"hold only one class: {labels[totals.argmax()]!r}."
+                f"hold only one class: {labels[kept.argmax()]!r}."
             )
-        return weigh_classes(source, factors) if chosen else source
+        return source if factors is None else weigh_classes(source, factors)
 
     def decision_function(self, X: Any) -> Array:
         """Raw scores: one for each class, or with two classes the log odds of the second."""
@@ -269,6 +275,18 @@ class Classifier(ClassifierMixin, LinearModel):
             actual = self.classes_[actual.argmax(axis=1)]
         weights = None if sample_weight is None else _computed(sample_weight)
         return metrics.accuracy_score(actual, predicted, sample_weight=weights)
+
+
+def _class_factors(chosen: Any, labels: list[Any], totals: np.ndarray) -> np.ndarray:
+    if chosen == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    missing = [label for label in labels if label not in chosen]
+    if missing and set(chosen) - set(labels):
+        raise InputError(f"The classes, {missing}, are not in class_weight.")
+    factors = [chosen.get(label, 1.0) for label in labels]
+    if not all(map(number(0)[0], factors)):
+        raise InputError(f"class_weight must hold finite numbers from 0. Got {chosen}.")
+    return np.array(factors, dtype=float)
 
 
 def _class_totals(classes: int, rows: Rows) -> np.ndarray:

@@ -8,10 +8,10 @@ from sklearn.utils import check_random_state
 
 from lineate.errors import InputError
 from lineate.estimators.base import Classifier, LinearModel, Regressor
+from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import Task
 from lineate.estimators.searching import all_targets, split_of
 from lineate.estimators.training import Training
-from lineate.runtime.threads import single_threaded_blas
 from lineate.solvers import Penalty
 from lineate.solvers.descent import Descent, Settings
 from lineate.sources import Source
@@ -70,17 +70,17 @@ class _GradientDescent(LinearModel):
         seed = check_random_state(self.random_state).randint(2**31)
         return Descent(self._loss(training), training.source.n_columns, self._settings(), seed)
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start from zero, and run until the loss stops falling or the epochs run out."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            source = self._weighted(training) if isinstance(self, Classifier) else training.source
-            descent, held_out = self._begin(training), None
-            if self.early_stopping:
-                source, held_out = self._hold_out(source, descent.random)
-            descent.fit(source, held_out)
-            self._keep_descent(training, descent)
-            self.converged_ = descent.is_near_optimum(source)
+        training = self._read(X, y, sample_weight)
+        source = self._weighted(training) if isinstance(self, Classifier) else training.source
+        descent, held_out = self._begin(training), None
+        if self.early_stopping:
+            source, held_out = self._hold_out(source, descent.random)
+        descent.fit(source, held_out)
+        self._keep_descent(training, descent)
+        self.converged_ = descent.is_near_optimum(source)
         # Running every epoch, or stopping early, is what the caller asked for.
         if not (self.converged_ or self.tol is None or descent.stopped_early):
             self._not_converged(
@@ -104,11 +104,10 @@ class _GradientDescent(LinearModel):
     def _continue(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         if self.early_stopping:
             raise InputError("early_stopping should be False with partial_fit.")
-        with single_threaded_blas:
-            first = not hasattr(self, "_descent")
-            training = self._read(X, y, sample_weight, reset=first, classes=classes)
-            descent = self._begin(training) if first else self._descent
-            self._keep_descent(training, descent.continued(training.source, self._settings()))
+        first = not hasattr(self, "_descent")
+        training = self._read(X, y, sample_weight, reset=first, classes=classes)
+        descent = self._begin(training) if first else self._descent
+        self._keep_descent(training, descent.continued(training.source, self._settings()))
         self.converged_ = False
         return self
 
@@ -141,6 +140,7 @@ class GradientDescentRegressor(Regressor, _GradientDescent):
 
     _task: ClassVar[Task] = "one value"
 
+    @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more epoch, on these rows."""
         return self._continue(X, y, sample_weight, None)
@@ -152,6 +152,7 @@ class GradientDescentClassifier(Classifier, _GradientDescent):
     The parameters are those of `GradientDescentRegressor`.
     """
 
+    @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """One more epoch, on these rows. The first call needs all the `classes`."""
         known = getattr(self, "classes_", None)

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +35,10 @@ class Coded:
 def code_series(series: Any, name: str) -> Coded | None:
     """None unless `series` is a text or categorical series."""
     if _is(series, "pandas", "Series") and series.dtype.kind in "OU":
-        codes, values = series.factorize()
+        try:
+            codes, values = series.factorize()
+        except TypeError as error:
+            raise InputError(f"{name} must hold one number or text a row ({error}).") from None
         coded = Coded(list(values), codes)
         if series.dtype.name == "object" and not any(isinstance(v, str) for v in coded.values):
             return None
@@ -46,8 +50,32 @@ def code_series(series: Any, name: str) -> Coded | None:
     else:
         return None
     if coded.codes.min(initial=0) < 0:
-        raise InputError(f"{name} contains NaN or a missing value at row {coded.codes.argmin()}.")
+        raise bad_cell(name, series, int(coded.codes.argmin()))
     return coded
+
+
+def bad_cell(name: str, container: Any, row: int, value: float = np.nan) -> InputError:
+    """Rows count from 0, and those of pandas also go by their index."""
+    what = "NaN or a missing value" if np.isnan(value) else "infinity"
+    indexed = _is(container, "pandas", "Series") or _is(container, "pandas", "DataFrame")
+    label = container.index[row : row + 1].tolist()[0] if indexed else row
+    index = "" if repr(label) == repr(row) else f" (index {label!r})"
+    return InputError(f"{name} contains {what} at row {row}{index}.")
+
+
+def refuse_non_finite(values: np.ndarray, name: str, container: Any) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        place = np.unravel_index(finite.argmin(), values.shape)
+        raise bad_cell(name, container, int(place[0]), float(values[place])) from None
+
+
+def refuse_missing_cells(X: Any) -> None:
+    """For after a failure, since solvers find NaN for free but know terms only by position."""
+    if is_frame(X):
+        for series in _series(X):
+            if not isinstance(part := _contents(series), Coded):
+                refuse_non_finite(part, _title(series), series)
 
 
 def sort_levels(values: Any) -> list[Any]:
@@ -55,17 +83,41 @@ def sort_levels(values: Any) -> list[Any]:
     return sorted(set(values), key=lambda value: (isinstance(value, str), value))
 
 
+def _series(frame: Any) -> list[Any]:
+    pandas = _is(frame, "pandas", "DataFrame")
+    return [column for _, column in frame.items()] if pandas else frame.get_columns()
+
+
+def _title(series: Any) -> str:
+    return f"Column {series.name!r} of X"
+
+
+def _contents(series: Any) -> np.ndarray | Coded:
+    if coded := code_series(series, _title(series)):
+        return coded
+    try:
+        return _numbers(series)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{_title(series)} must hold numbers, text, categories or dates. {error}"
+        ) from None
+
+
 def _numbers(series: Any) -> np.ndarray:
+    """Dates are days since 1970 in UTC, and durations are days."""
     values = series.to_numpy()
     if values.dtype.kind == "O" and _is(series, "pandas", "Series"):
-        dated = series.dtype.kind == "M"
-        values = (
-            series.to_numpy("datetime64[us]") if dated else series.to_numpy(float, na_value=np.nan)
-        )
+        first = next(iter(series.dropna()), None)
+        if isinstance(first, date):
+            values = sys.modules["pandas"].to_datetime(series, utc=True).to_numpy("datetime64[us]")
+        else:
+            values = series.to_numpy(float, na_value=np.nan)
     if values.dtype.kind in "mM":
         return (values - _EPOCH if values.dtype.kind == "M" else values) / _DAY
     if values.dtype.kind == "c":
-        raise InputError(f"Complex data not supported, as in column {series.name!r}.")
+        raise ValueError("Complex data not supported.")
+    if values.ndim != 1:
+        raise ValueError("Each cell holds several values.")
     return values.astype(np.float64, copy=False)
 
 
@@ -85,9 +137,7 @@ class Columns:
             return cls(names, len(frame), frame.to_numpy(np.float64 if len(kinds) > 1 else None))
         if not pandas and all(kind.is_float() for kind in kinds):
             return cls(names, len(frame), frame.to_numpy())
-        series = [column for _, column in frame.items()] if pandas else frame.get_columns()
-        contents = [code_series(s, f"Column {s.name!r} of X") or _numbers(s) for s in series]
-        return cls(names, len(frame), contents)
+        return cls(names, len(frame), list(map(_contents, _series(frame))))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -125,6 +175,15 @@ class FrameEncoding:
                 terms += [f"{name}={levels[at]}" for at in np.flatnonzero(chosen)]
         return terms
 
+    def refuse_new_levels(self, found: list[list[Any] | None]) -> None:
+        """Further rows to fit cannot bring a level, because the terms are settled."""
+        for name, known, values in zip(self.names, self.levels, found, strict=True):
+            if known and (new := set(values or ()).difference(known)):
+                raise InputError(
+                    f"Column {name!r} has levels that were not in the first fit, such as "
+                    f"{sort_levels(new)[0]!r}. The first rows must show every level."
+                )
+
     def block(self, columns: Columns, compiled: bool | None = None) -> Block:
         if columns.names != self.names:
             raise InputError(
@@ -145,6 +204,7 @@ class FrameEncoding:
                 raise InputError(f"Column {name!r} holds text, but held numbers in the fit.")
             return part
         if not isinstance(part, Coded):
+            refuse_non_finite(part, f"Column {name!r} of X", None)
             values, codes = np.unique(part, return_inverse=True)
             part = Coded(values.tolist(), codes)
         places = {level: at for at, level in enumerate(levels)}

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -52,7 +52,7 @@ def infer(
     y: Any,
     *,
     sample_weight: Any = None,
-    errors: str = "classical",
+    errors: Literal["classical", "hc1", "hc3"] = "classical",
     cluster: Any = None,
 ) -> Inference:
     """Standard errors, tests and intervals, given the rows that `estimator` was fitted on.
@@ -80,7 +80,7 @@ def infer(
         if objection := _objection(estimator):
             result = without_errors(problem, coefficients, objection)
         else:
-            result = estimate(problem, coefficients, "cluster" if groups else errors, groups)  # type: ignore[arg-type]
+            result = estimate(problem, coefficients, "cluster" if groups else errors, groups)
             if _is_off_optimum(problem, coefficients, result):
                 result.note = (
                     "The coefficients are not the optimum for these rows and weights, so the "

@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from lineate.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
 from lineate.errors import InputError
-from lineate.estimators.frames import Columns, code_series, is_frame, sort_levels
+from lineate.estimators.frames import Coded, Columns, code_series, is_frame, refuse_non_finite
 from lineate.runtime.arrays import is_foreign, to_host
-from lineate.runtime.labels import code_type, encode_labels
+from lineate.runtime.labels import encode_labels
 
 Task = Literal["values", "one value", "labels", "labels or probabilities"]
 
@@ -47,7 +47,7 @@ def check_shape(shape: tuple[int, int]) -> None:
 
 def _unmasked(array: Any) -> Any:
     if isinstance(array, np.ma.MaskedArray):
-        return array.astype(np.float64).filled(np.nan) if array.mask.any() else array.data
+        return np.where(array.mask, np.nan, array.data) if array.mask.any() else array.data
     return array
 
 
@@ -60,6 +60,8 @@ def _as_array(values: Any, name: str, rows: int) -> np.ndarray:
     if array.ndim not in (1, 2):
         raise InputError(f"{name} should be a 1d array, but has shape {array.shape}.")
     _check_length(len(array), name, rows)
+    if array.shape[1:] == (0,):
+        raise InputError(f"{name} has no columns.")
     return array
 
 
@@ -70,15 +72,14 @@ def _check_length(length: int, name: str, rows: int) -> None:
         )
 
 
-def _finite(array: np.ndarray, name: str) -> np.ndarray:
+def _finite(array: np.ndarray, name: str, container: Any) -> np.ndarray:
+    if array.dtype.kind == "O" and hasattr(container, "isna"):
+        array = np.where(container.isna(), np.nan, array)  # pandas' NA is no float
     try:
         array = array.astype(np.float64, copy=False)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from error
-    if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0]
-        what = "NaN" if np.isnan(array[tuple(place)]) else "infinity"
-        raise InputError(f"Input {name} contains {what} at row {place[0]}.")
+    refuse_non_finite(array, f"Input {name}", container)
     return array
 
 
@@ -86,9 +87,9 @@ def read_weights(weights: Any, rows: int) -> np.ndarray | None:
     if weights is None:
         return None
     weights = np.full(rows, weights) if np.isscalar(weights) else weights
-    array = _finite(_as_array(weights, "sample_weight", rows), "sample_weight")
-    if array.ndim != 1:
+    if not is_vector(weights):
         raise InputError("Sample weights must be 1D array or scalar.")
+    array = _finite(_as_array(weights, "sample_weight", rows), "sample_weight", weights)
     if array.min(initial=0.0) < 0:
         raise InputError(f"Negative values in sample_weight, as at row {array.argmin()}.")
     return array
@@ -96,25 +97,27 @@ def read_weights(weights: Any, rows: int) -> np.ndarray | None:
 
 def read_targets(y: Any, rows: int, task: Task) -> tuple[np.ndarray, np.ndarray | None]:
     """The targets as solvers take them, and the classes if there are any."""
-    if task.startswith("labels") and (coded := code_series(y, "y")):
+    if task.startswith("labels") and (coded := code_series(y, "y")) and _is_all_text(coded):
         _check_length(len(coded.codes), "y", rows)
-        levels = sort_levels(coded.values)
-        classes = np.array(levels, dtype=object if isinstance(levels[-1], str) else None)
-        order = np.array([levels.index(value) for value in coded.values], code_type(len(levels)))
+        classes, order = encode_labels(np.array(coded.values, dtype=object))
         return order.take(coded.codes), classes
     array = _as_array(y, "y", rows)
     if array.ndim == 2 and array.shape[1] > 1 and task == "labels or probabilities":
-        return _read_probabilities(array), np.arange(array.shape[1])
+        return _read_probabilities(_finite(array, "y", y)), np.arange(array.shape[1])
     if array.ndim == 2 and task != "values":
         array = column_or_1d(array, warn=True)
     if not task.startswith("labels"):
-        return np.ascontiguousarray(_finite(array, "y").T).reshape(-1 if rows else 1, rows), None
-    return _read_labels(array)
+        return np.ascontiguousarray(np.atleast_2d(_finite(array, "y", y).T)), None
+    return _read_labels(array, y)
 
 
-def _read_labels(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _is_all_text(coded: Coded) -> bool:
+    return all(isinstance(value, str) for value in coded.values)
+
+
+def _read_labels(array: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
     if array.dtype.kind == "f":
-        _finite(array, "y")
+        _finite(array, "y", y)
     classes, codes = encode_labels(array)
     if classes.dtype.kind in "fO" and any(isinstance(c, float) and c % 1 for c in classes.tolist()):
         raise InputError(
@@ -124,7 +127,6 @@ def _read_labels(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _read_probabilities(array: np.ndarray) -> np.ndarray:
-    array = _finite(array, "y")
     totals = array.sum(axis=1)
     wrong = (np.abs(totals - 1) > 1e-4) | (array < 0).any(axis=1)
     if wrong.any():

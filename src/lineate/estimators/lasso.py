@@ -1,6 +1,7 @@
 """Least squares with an L1 penalty."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.base import MultiOutputMixin
 
 from lineate.errors import InputError
 from lineate.estimators.base import Regressor
+from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import Task, is_vector
 from lineate.estimators.least_squares import for_targets, join_targets
-from lineate.estimators.parameters import RULES, SHARE, Rule, either, several
-from lineate.estimators.searching import Search
+from lineate.estimators.parameters import RULES, SHARE, Rule, check_parameters, either, several
+from lineate.estimators.searching import Search, split_of
 from lineate.runtime.threads import single_threaded_blas
 from lineate.solvers import Penalty, solve
 from lineate.solvers.routes import path_from_moments
@@ -23,12 +25,36 @@ def _mixed(alpha: float, l1_ratio: float, positive: bool) -> Penalty:
     return Penalty(alpha * l1_ratio, alpha * (1 - l1_ratio), positive=positive)
 
 
+def elastic_net_path(
+    X: Any, y: Any, *, sample_weight: Any = None, return_n_iter: bool = False, **parameters: Any
+) -> tuple[Any, ...]:
+    """Descending alphas, the coefficients as columns × alphas, and the gaps. No intercept.
+
+    `parameters` are those of `ElasticNetCV`, with a single `l1_ratio`.
+    """
+    model = ElasticNetCV(fit_intercept=False, **parameters)
+    check_parameters(model, RULES)
+    with single_threaded_blas:
+        training = model._read(X, y, sample_weight)
+        problem, ratio = model._problem(training, model._penalty()), model.l1_ratio
+        everything = np.ones(training.source.n_rows, np.uint8)
+        validator = CrossValidator(problem, [split_of(everything, everything)], partition=False)
+        [alphas] = model._grids(validator, np.array([ratio], float))
+        fits = list(validator.path(0, [_mixed(alpha, ratio, model.positive) for alpha in alphas]))
+    model._report(problem, [fit for fit in fits if not fit.converged][:1])
+    gaps = np.array([fit.gap for fit in fits]) / training.source.total_weight()
+    results = alphas, join_targets(fits)[:-1], gaps
+    return (*results, [fit.iterations for fit in fits]) if return_n_iter else results
+
+
 class ElasticNet(MultiOutputMixin, Regressor):
     """Minimise ½ mean (y − Xw − b)² + alpha (l1_ratio Σ |w| + ½ (1 − l1_ratio) Σ w²).
 
     The parameters are scikit-learn's. `precompute`, `selection` and `random_state` only chose how
     to reach the optimum there, and here that choice is automatic.
     """
+
+    path = staticmethod(elastic_net_path)
 
     def __init__(
         self,
@@ -60,17 +86,17 @@ class ElasticNet(MultiOutputMixin, Regressor):
     def _penalty(self) -> Penalty:
         return _mixed(self.alpha, self.l1_ratio, self.positive)
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit to X and y, a vector or rows × targets. The input is always checked."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            weight = training.source.total_weight()
-            problem = self._problem(training, self._penalty().times(weight))
-            start, targets = self._warm_start(problem), range(training.outputs)
-            solutions = [
-                solve(for_targets(problem, one), None if start is None else start[:, one])
-                for one in (slice(at, at + 1) for at in targets)
-            ]
+        training = self._read(X, y, sample_weight)
+        weight = training.source.total_weight()
+        problem = self._problem(training, self._penalty().times(weight))
+        start, targets = self._warm_start(problem), range(training.outputs)
+        solutions = [
+            solve(for_targets(problem, one), None if start is None else start[:, one])
+            for one in (slice(at, at + 1) for at in targets)
+        ]
         self._keep(training, join_targets(solutions), flat=is_vector(y))
         self.n_iter_: Any = [solution.iterations for solution in solutions]
         self.dual_gap_: Any = np.array([solution.gap / weight for solution in solutions])
@@ -112,10 +138,12 @@ def _arguments(scope: dict[str, Any]) -> dict[str, Any]:
 
 
 class ElasticNetCV(Regressor, Search):
-    """`ElasticNet` with the alpha and l1_ratio that have the least cross-validated squared error."""
+    """`ElasticNet` with the alpha and l1_ratio of least cross-validated squared error."""
 
     _task: ClassVar[Task] = "one value"
+    _penalises_mean_loss: ClassVar[bool] = True
     _rules: ClassVar[dict[str, Rule]] = RULES | {"l1_ratio": either(SHARE, several(SHARE))}
+    path = staticmethod(elastic_net_path)
 
     def __init__(
         self,
@@ -153,37 +181,34 @@ class ElasticNetCV(Regressor, Search):
     def _penalty(self) -> Penalty:
         return Penalty(l1=1.0, positive=self.positive)
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty, and then fit to all the rows."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            problem = self._problem(training, self._penalty())
-            plan = self._plan(training, X, y, sample_weight, params)
-            validator = CrossValidator(problem, plan.splits, plan.partition)
-            ratios = np.array(self.l1_ratio, dtype=float, ndmin=1)
-            grids = self._grids(validator, ratios)
-            paths = [
-                [_mixed(alpha, ratio, self.positive) for alpha in grid.tolist()]
-                for ratio, grid in zip(ratios.tolist(), grids, strict=True)
-            ]
-            errors = np.array([validator.table(path).T for path in paths])
-            row, column = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
-            weight = training.source.total_weight()
-            problem = replace(problem, penalty=paths[row][column].times(weight))
-            if validator.moments is None:
-                solution = solve(problem)
-            else:
-                [solution] = path_from_moments(validator.moments, [problem.penalty])
+        training = self._read(X, y, sample_weight)
+        problem = self._problem(training, self._penalty())
+        plan = self._plan(training, problem, X, y, sample_weight, params)
+        weight, moments = training.source.total_weight(), plan.validator.moments
+        problem = replace(problem, penalty=self._choose(plan.validator).times(weight))
+        [solution] = path_from_moments(moments, [problem.penalty]) if moments else [solve(problem)]
         self._keep(training, solution.coefficients, flat=True)
+        self.n_iter_, self.dual_gap_ = solution.iterations, solution.gap / weight
+        self._report_search(problem, [solution], plan)
+        return self
+
+    def _choose(self, validator: CrossValidator) -> Penalty:
+        ratios = np.array(self.l1_ratio, dtype=float, ndmin=1)
+        grids = self._grids(validator, ratios)
+        paths = [
+            [_mixed(alpha, ratio, self.positive) for alpha in grid.tolist()]
+            for ratio, grid in zip(ratios.tolist(), grids, strict=True)
+        ]
+        errors = np.array([validator.table(path).T for path in paths])
+        row, column = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
         self.alpha_, self.mse_path_ = grids[row, column], np.squeeze(errors)
         self.alphas_ = grids if len(ratios) > 1 and np.ndim(self.alphas) == 0 else grids[0]
         if not isinstance(self, LassoCV):
             self.l1_ratio_ = ratios[row]
-        self.n_iter_, self.dual_gap_ = solution.iterations, solution.gap / weight
-        self._report(
-            problem, [replace(solution, converged=solution.converged and validator.converged)]
-        )
-        return self
+        return paths[row][column]
 
     def _grids(self, validator: CrossValidator, ratios: np.ndarray) -> np.ndarray:
         """Ratios × alphas, descending."""
@@ -194,11 +219,15 @@ class ElasticNetCV(Regressor, Search):
                 "Automatic alpha grid generation is not supported for l1_ratio=0. Pass alphas."
             )
         largest = validator.largest_useful_l1() / ratios
-        return np.maximum(np.outer(largest, np.geomspace(1, self.eps, self.alphas)), 1e-300)
+        grids = np.outer(largest, np.geomspace(1, self.eps, self.alphas))
+        # Where no column is related to y, any alpha above zero gives the same fit.
+        return np.where(grids > 0, grids, np.finfo(float).resolution)
 
 
 class LassoCV(ElasticNetCV):
     """`Lasso` with the alpha that has the least cross-validated squared error."""
+
+    path = staticmethod(partial(elastic_net_path, l1_ratio=1.0))
 
     def __init__(
         self,

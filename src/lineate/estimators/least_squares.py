@@ -11,15 +11,17 @@ from sklearn.base import MultiOutputMixin
 
 from lineate.errors import InputError
 from lineate.estimators.base import Regressor
+from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import is_vector
 from lineate.estimators.parameters import RULES, Rule, either, number, one_of, several
 from lineate.estimators.training import Training
 from lineate.losses import Squared
-from lineate.runtime.threads import single_threaded_blas
 from lineate.solvers import Penalty, Problem, Solution, solve
 from lineate.solvers.digest import Digest
 from lineate.solvers.moments import Moments
 from lineate.sources import Rows
+
+SolveSome = Callable[[Penalty, slice], Solution]  # for a slice of the targets
 
 
 def for_targets(problem: Problem, targets: slice) -> Problem:
@@ -33,6 +35,22 @@ def for_targets(problem: Problem, targets: slice) -> Problem:
 
 def _keep_targets(targets: slice, rows: Rows) -> Rows:
     return replace(rows, targets=rows.targets[targets])
+
+
+def solve_targets(problem: Problem, penalty: Penalty, targets: slice) -> Solution:
+    return solve(replace(for_targets(problem, targets), penalty=penalty))
+
+
+def solve_by_target(
+    solve_some: SolveSome, alphas: np.ndarray, targets: int, positive: bool = False
+) -> list[Solution]:
+    """All the targets at once where they can share a factorisation, and otherwise one by one."""
+    if len(alphas) == 1 and not positive:
+        return [solve_some(Penalty(l2=alphas[0]), slice(None))]
+    return [
+        solve_some(Penalty(l2=alpha, positive=positive), slice(at, at + 1))
+        for at, alpha in enumerate(np.broadcast_to(alphas, targets))
+    ]
 
 
 def join_targets(solutions: list[Solution]) -> np.ndarray:
@@ -49,30 +67,27 @@ class _LeastSquares(MultiOutputMixin, Regressor):
     def _penalty(self) -> Penalty:
         return Penalty(l2=float(self._alphas().max()), positive=self.positive)
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X, rows × columns, and y, a vector or rows × targets."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            problem = self._problem(training, self._penalty())
-            solutions = self._solve(
-                training.outputs,
-                lambda penalty, some: solve(replace(for_targets(problem, some), penalty=penalty)),
-            )
+        training = self._read(X, y, sample_weight)
+        problem = self._problem(training, self._penalty())
+        solutions = self._solve(training.outputs, partial(solve_targets, problem))
         self._seen = solutions[0].moments if len(solutions) == 1 else None
         self._keep_solutions(training, y, solutions)
         self._report(problem, solutions)
         return self
 
+    @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one fit to all the rows so far."""
-        with single_threaded_blas:
-            first = not hasattr(self, "_seen")
-            training = self._read(X, y, sample_weight, reset=first)
-            digest = Digest.of(training.source, self.fit_intercept)
-            if not first:
-                digest = self._digest(len(digest.means)) + digest
-            solve_some = partial(digest.solve, resolution=training.resolution)
-            solutions = self._solve(training.outputs, solve_some)
+        first = not hasattr(self, "_seen")
+        training = self._read(X, y, sample_weight, reset=first)
+        digest = Digest.of(training.source, self.fit_intercept)
+        if not first:
+            digest = self._digest(len(digest.means)) + digest
+        solve_some = partial(digest.solve, resolution=training.resolution)
+        solutions = self._solve(training.outputs, solve_some)
         self._seen = digest
         self._keep_solutions(training, y, solutions)
         self._report(self._problem(training, self._penalty()), solutions)
@@ -88,21 +103,14 @@ class _LeastSquares(MultiOutputMixin, Regressor):
             raise InputError("y has a different number of targets than it had before.")
         return self._seen if isinstance(self._seen, Digest) else Digest.from_moments(self._seen)
 
-    def _solve(
-        self, targets: int, solve_some: Callable[[Penalty, slice], Solution]
-    ) -> list[Solution]:
+    def _solve(self, targets: int, solve_some: SolveSome) -> list[Solution]:
         alphas = self._alphas()
         if len(alphas) not in (1, targets):
             raise InputError(
                 f"Number of targets and number of penalties do not correspond: "
                 f"{len(alphas)} != {targets}"
             )
-        if len(alphas) == 1 and not self.positive:
-            return [solve_some(Penalty(l2=alphas[0]), slice(None))]
-        return [
-            solve_some(Penalty(l2=alpha, positive=self.positive), slice(at, at + 1))
-            for at, alpha in enumerate(np.broadcast_to(alphas, targets))
-        ]
+        return solve_by_target(solve_some, alphas, targets, self.positive)
 
     def _keep_solutions(self, training: Training, y: Any, solutions: list[Solution]) -> None:
         self._keep(training, join_targets(solutions), flat=is_vector(y))

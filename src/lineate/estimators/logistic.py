@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from lineate.errors import InputError
 from lineate.estimators.base import Classifier
+from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import Task
 from lineate.estimators.parameters import NONE, RULES, SHARE, Rule, either, one_of
 from lineate.estimators.training import Training
 from lineate.losses import Loss, Softmax
-from lineate.runtime.threads import single_threaded_blas
 from lineate.solvers import Penalty, Problem, solve
 
 _SOLVERS = one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -102,15 +102,15 @@ class LogisticRegression(LikelihoodClassifier):
     def _penalty(self) -> Penalty:
         return self._penalty_for(self.C, self.l1_ratio)
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X, rows × columns, and the labels y."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            problem = self._problem(training, self._penalty())
-            solution = solve(problem, self._warm_start(problem))
-            self._keep(training, solution.coefficients)
-            self.n_iter_ = np.array([solution.iterations], dtype=np.int32)
-            self._report(problem, [solution])
+        training = self._read(X, y, sample_weight)
+        problem = self._problem(training, self._penalty())
+        solution = solve(problem, self._warm_start(problem))
+        self._keep(training, solution.coefficients)
+        self.n_iter_ = np.array([solution.iterations], dtype=np.int32)
+        self._report(problem, [solution])
         return self
 
 

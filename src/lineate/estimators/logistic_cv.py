@@ -1,17 +1,18 @@
 """Logistic and softmax regression that choose their own penalty."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from lineate.errors import InputError
+from lineate.estimators.fitting import fitting
 from lineate.estimators.logistic import LikelihoodClassifier
+from lineate.estimators.parameters import Rule, one_of
 from lineate.estimators.searching import Plan, Search
-from lineate.estimators.training import Training
-from lineate.runtime.threads import single_threaded_blas
-from lineate.solvers import Solution, solve
-from lineate.solvers.validation import CrossValidator, total_loss
+from lineate.solvers import Problem, Solution, solve
+from lineate.solvers.validation import total_loss
 
 
 class LogisticRegressionCV(LikelihoodClassifier, Search):
@@ -20,6 +21,11 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
     The parameters are scikit-learn's, with the defaults that it has announced: the score is the log
     loss, and fitted attributes are plain arrays and numbers.
     """
+
+    _scoring_methods: ClassVar[tuple[str, ...]] = ("fit", "score")
+    _rules: ClassVar[dict[str, Rule]] = LikelihoodClassifier._rules | {
+        "penalty": one_of("deprecated", "l1", "l2", "elasticnet")
+    }
 
     def __init__(
         self,
@@ -60,68 +66,78 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
         self.random_state = random_state
         self.use_legacy_attributes = use_legacy_attributes
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose the penalty. With `refit`, fit to all the rows; without, average the folds' best."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            problem = self._problem(training, self._penalty())
-            plan = self._plan(training, X, y, sample_weight, params)
-            validator = CrossValidator(problem, plan.splits, plan.partition, per_weight=False)
-            strengths = (
-                np.array(self.Cs, float) if np.ndim(self.Cs) else np.logspace(-4, 4, self.Cs)
-            )
-            ratios = self._ratios()
-            grid = [[self._penalty_for(C, ratio) for C in strengths] for ratio in ratios]
-            folds = range(len(plan.splits))
-            paths = [[list(validator.path(fold, row)) for row in grid] for fold in folds]
-            scores = np.array(
-                [
-                    [self._judge(training, path, X, y, plan, at) for path in paths[at]]
-                    for at in folds
-                ]
-            )
-            fits = np.array([[[s.coefficients for s in path] for path in fold] for fold in paths])
-            if self.refit:
-                row, column = np.unravel_index(scores.sum(axis=0).argmax(), scores.shape[1:])
-                problem = replace(problem, penalty=grid[row][column])
-                solution = solve(problem, fits[:, row, column].mean(axis=0))
-            else:
-                best = scores.reshape(len(folds), -1).argmax(axis=1)
-                row, column = np.unravel_index(best, scores.shape[1:])
-                solution = Solution(fits[folds, row, column].mean(axis=0), validator.converged)
-            self._keep(training, solution.coefficients)
-            self._report(problem, [solution])
-        self.Cs_, self.l1_ratios_, self.scores_ = strengths, ratios, scores
-        self.C_, self.l1_ratio_ = float(strengths[column].mean()), float(ratios[row].mean())
-        self.coefs_paths_ = fits.swapaxes(-1, -2)[..., : None if self.fit_intercept else -1]
-        self.n_iter_ = np.array([[[s.iterations for s in path] for path in fold] for fold in paths])
+        """Choose the penalty. With `refit`, fit to all rows; without, average the folds' best."""
+        training = self._read(X, y, sample_weight)
+        problem = self._problem(training, self._penalty())
+        self.Cs_ = np.array(self.Cs, float) if np.ndim(self.Cs) else np.logspace(-4, 4, self.Cs)
+        self.l1_ratios_ = self._ratios()
+        plan = self._plan(training, problem, X, y, sample_weight, params)
+        fits = self._search(plan)
+        solution = self._refit(problem, fits) if self.refit else self._average_best(fits)
+        self._keep(training, solution.coefficients)
+        self._report_search(problem, [solution], plan)
         if self.use_legacy_attributes:
             self._arrange_by_class()
         return self
 
+    def _search(self, plan: Plan) -> np.ndarray:
+        """Fit and score every candidate. The fits are folds × ratios × Cs × terms × outputs."""
+        grid = [[self._penalty_for(C, ratio) for C in self.Cs_] for ratio in self.l1_ratios_]
+        paths = [
+            [list(plan.validator.path(at, row)) for row in grid] for at in range(len(plan.tests))
+        ]
+        self.scores_ = np.array(
+            [[self._judge(plan, at, path) for path in fold] for at, fold in enumerate(paths)]
+        )
+        self.n_iter_ = np.array([[[s.iterations for s in path] for path in fold] for fold in paths])
+        fits = np.array([[[s.coefficients for s in path] for path in fold] for fold in paths])
+        self.coefs_paths_ = fits.swapaxes(-1, -2)[..., : None if self.fit_intercept else -1]
+        return fits
+
+    def _choose(self, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The best ratio's and C's places in each table of scores. Their means are the choice."""
+        ranked = np.where(np.isnan(scores), -np.inf, scores).reshape(len(scores), -1)
+        rows, columns = np.unravel_index(ranked.argmax(axis=1), scores.shape[1:])
+        self.C_ = float(self.Cs_[columns].mean())
+        self.l1_ratio_ = float(self.l1_ratios_[rows].mean())
+        return rows, columns
+
+    def _refit(self, problem: Problem, fits: np.ndarray) -> Solution:
+        [row], [column] = self._choose(self.scores_.sum(axis=0, keepdims=True))
+        penalty = self._penalty_for(self.C_, self.l1_ratio_)
+        return solve(replace(problem, penalty=penalty), fits[:, row, column].mean(axis=0))
+
+    def _average_best(self, fits: np.ndarray) -> Solution:
+        rows, columns = self._choose(self.scores_)
+        return Solution(fits[np.arange(len(fits)), rows, columns].mean(axis=0), converged=True)
+
     def _ratios(self) -> np.ndarray:
+        if self.penalty == "elasticnet" and self.l1_ratios is None:
+            raise InputError("l1_ratios must be specified when penalty is elasticnet.")
         if self.penalty in ("l1", "l2") or self.l1_ratios is None:
             return np.array([float(self.penalty == "l1")])
         return np.array(self.l1_ratios, dtype=float)
 
-    def _judge(
-        self, training: Training, path: list[Solution], X: Any, y: Any, plan: Plan, fold: int
-    ) -> list[float]:
+    def _judge(self, plan: Plan, split: int, path: list[Solution]) -> list[float]:
         if self.scoring != "neg_log_loss":
-            return self._score(training, path, X, y, plan.tests[fold], plan)
-        test, loss = plan.splits[fold].testing(training.source), self._loss(training)
+            return self._score(plan, split, path)
+        test = plan.validator.splits[split].testing(plan.training.source)
+        loss = self._loss(plan.training)
         weight = test.total_weight() or 1.0
         return [-total_loss(test, loss, solution.coefficients) / weight for solution in path]
 
     def _arrange_by_class(self) -> None:
         """The attributes as `use_legacy_attributes=True` describes them."""
+        one_kind = self.l1_ratios is None or self.l1_ratios_.tolist() == [0.0]
 
         def ratios_last(array: np.ndarray) -> np.ndarray:
-            return array.swapaxes(1, 2) if len(self.l1_ratios_) > 1 else array[:, 0]
+            return array[:, 0] if one_kind else array.swapaxes(1, 2)
 
         labels = self.classes_[-len(self.coef_) :]
         by_class = np.moveaxis(ratios_last(self.coefs_paths_), -2, 0)
-        vars(self).update(
+        self.__dict__.update(
             C_=np.full(len(labels), self.C_),
             l1_ratio_=np.full(len(labels), self.l1_ratio_),
             coefs_paths_=dict(zip(labels, by_class, strict=True)),
@@ -129,9 +145,9 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
             n_iter_=ratios_last(self.n_iter_)[None],
         )
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **score_params: Any) -> float:
         """The score that `scoring` names, and accuracy if it is None."""
+        extras = self._route(sample_weight, score_params, "score")[1]
         if self.scoring is None:
-            return super().score(X, y, sample_weight)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return get_scorer(self.scoring)(self, X, y, **weights)
+            return super().score(X, y, **extras)
+        return get_scorer(self.scoring)(self, X, y, **extras)

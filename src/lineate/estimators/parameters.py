@@ -1,10 +1,11 @@
 """What each parameter may be. A name means the same in every estimator that has it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
 
 from lineate.errors import InputError
 from lineate.solvers.descent import SCHEDULES
@@ -17,7 +18,7 @@ _NUMBER = (float, int, np.floating, np.integer)
 
 def number(low: float, high: float = inf, ends: str = "[)") -> Rule:
     def test(value: Any) -> bool:
-        return isinstance(value, _NUMBER) and (
+        return isinstance(value, _NUMBER) and bool(
             low < value < high or (value, ends[0]) == (low, "[") or (value, ends[1]) == (high, "]")
         )
 
@@ -25,7 +26,8 @@ def number(low: float, high: float = inf, ends: str = "[)") -> Rule:
 
 
 def whole(low: int) -> Rule:
-    return lambda value: isinstance(value, _WHOLE) and value >= low, f"a whole number from {low}"
+    text = f"a whole number from {low}"
+    return lambda value: isinstance(value, _WHOLE) and int(value) >= low, text
 
 
 def one_of(*choices: str | None) -> Rule:
@@ -52,6 +54,14 @@ def several(rule: Rule) -> Rule:
     )
 
 
+def _gives_splits(value: Any) -> bool:
+    return not isinstance(value, str) and (hasattr(value, "split") or isinstance(value, Iterable))
+
+
+def _is_scorer(value: Any) -> bool:
+    return callable(value) or (isinstance(value, str) and value in get_scorer_names())
+
+
 NONE: Rule = (lambda value: value is None, "None")
 FLAG: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
 SHARE = number(0, 1, "[]")
@@ -64,21 +74,28 @@ RULES: dict[str, Rule] = {
     "alphas": either(whole(1), several(number(0))),
     "batch_size": either(NONE, whole(1)),
     "class_weight": either(one_of(None, "balanced"), (lambda v: isinstance(v, dict), "a dict")),
+    "copy_X": FLAG,
+    "cv": either(NONE, whole(2), (_gives_splits, "a splitter or a list of splits")),
+    "dual": FLAG,
     "early_stopping": FLAG,
     "epochs": whole(1),
     "eps": number(0, inf, "()"),
     "fit_intercept": FLAG,
     "gcv_mode": one_of(None, "auto", "svd", "eigen"),
+    "intercept_scaling": number(0, inf, "()"),
     "l1_ratio": SHARE,
     "l1_ratios": either(NONE, several(SHARE)),
     "learning_rate": either(number(0, inf, "()"), one_of("auto")),
     "max_iter": either(NONE, whole(0)),
     "momentum": number(0, 1),
     "n_iter_no_change": whole(1),
+    "n_jobs": either(NONE, (lambda value: isinstance(value, _WHOLE), "a whole number")),
     "penalty": one_of("deprecated", None, "l1", "l2", "elasticnet"),
     "positive": FLAG,
+    "precompute": either(FLAG, one_of("auto"), (lambda value: np.ndim(value) == 2, "a matrix")),
     "refit": FLAG,
     "schedule": one_of("auto", *SCHEDULES),
+    "scoring": either(NONE, (_is_scorer, "the name of a scorer, or a function")),
     "selection": one_of("cyclic", "random"),
     "shuffle": FLAG,
     "store_cv_results": FLAG,

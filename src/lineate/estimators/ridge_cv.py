@@ -10,17 +10,15 @@ from sklearn.metrics import get_scorer
 
 from lineate.errors import InputError
 from lineate.estimators.base import Regressor
+from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import is_vector
-from lineate.estimators.least_squares import for_targets, join_targets
+from lineate.estimators.least_squares import join_targets, solve_by_target, solve_targets
 from lineate.estimators.parameters import RULES, Rule, either, number, several
 from lineate.estimators.searching import Plan, Search, all_targets
-from lineate.estimators.training import Training
-from lineate.runtime.threads import single_threaded_blas
-from lineate.solvers import Penalty, Problem, solve
+from lineate.solvers import Penalty, Problem
 from lineate.solvers.least_squares import solve_least_squares
 from lineate.solvers.leave_one_out import leave_one_out
 from lineate.solvers.moments import Moments, gather_moments
-from lineate.solvers.validation import CrossValidator
 from lineate.sources import Rows, Source
 
 
@@ -51,37 +49,36 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
         self.store_cv_results = store_cv_results
         self.alpha_per_target = alpha_per_target
 
+    @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose alpha, and then fit to all the rows."""
-        with single_threaded_blas:
-            training = self._read(X, y, sample_weight)
-            problem, alphas = (
-                self._problem(training, Penalty()),
-                np.array(self.alphas, float, ndmin=1),
-            )
-            if self.cv is None:
-                extras = self._route(sample_weight, params)[1]
-                scores, moments = self._leave_one_out(problem, alphas, is_vector(y), extras)
-            else:
-                plan = self._plan(training, X, y, sample_weight, params)
-                scores, moments = self._cross_validate(training, problem, alphas, X, y, plan)
-            best = alphas[np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)]
-            if len(best) == 1:
-                problem = replace(problem, penalty=Penalty(l2=best[0]))
-                solutions = [solve_least_squares(problem, moments) if moments else solve(problem)]
-            else:
-                solutions = [
-                    solve(
-                        replace(for_targets(problem, slice(at, at + 1)), penalty=Penalty(l2=alpha))
-                    )
-                    for at, alpha in enumerate(best)
-                ]
+        training = self._read(X, y, sample_weight)
+        problem, alphas = self._problem(training, Penalty()), np.array(self.alphas, float, ndmin=1)
+        self.__dict__.pop("cv_results_", None)
+        if self.cv is None:
+            plan, extras = None, self._route(sample_weight, params)[1]
+            scores, moments = self._leave_one_out(problem, alphas, is_vector(y), extras)
+        else:
+            plan = self._plan(training, problem, X, y, sample_weight, params)
+            scores, moments = self._cross_validate(plan, alphas), plan.validator.moments
+        best = self._choose(alphas, scores)
+        if moments and len(best) == 1:
+            problem = replace(problem, penalty=Penalty(l2=best[0]))
+            solutions = [solve_least_squares(problem, moments)]
+        else:
+            solutions = solve_by_target(partial(solve_targets, problem), best, training.outputs)
         self._keep(training, join_targets(solutions), flat=is_vector(y))
         self.coef_ = self.coef_.ravel() if training.outputs == 1 else self.coef_
-        self.alpha_ = best if len(best) > 1 else float(best[0])
-        self.best_score_ = scores.max(axis=1) if len(best) > 1 else float(scores.max())
-        self._report(problem, solutions)
+        self._report_search(problem, solutions, plan)
         return self
+
+    def _choose(self, alphas: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The best alpha of each row of scores."""
+        places = np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)
+        best, best_scores = alphas[places], scores[np.arange(len(places)), places]
+        self.alpha_ = best if len(best) > 1 else float(best[0])
+        self.best_score_ = best_scores if len(best) > 1 else float(best_scores[0])
+        return best
 
     def _leave_one_out(
         self, problem: Problem, alphas: np.ndarray, flat: bool, extras: dict[str, Any]
@@ -113,26 +110,24 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             return np.array([[score(one, actual) for one in fits] for actual, fits in pairs])
         return np.array([[score(one.T, targets.T) for one in predictions.swapaxes(0, 1)]])
 
-    def _cross_validate(
-        self, training: Training, problem: Problem, alphas: np.ndarray, X: Any, y: Any, plan: Plan
-    ) -> tuple[np.ndarray, Moments | None]:
+    def _cross_validate(self, plan: Plan, alphas: np.ndarray) -> np.ndarray:
         for name in ("store_cv_results", "alpha_per_target"):
             if getattr(self, name):
                 raise InputError(f"cv!=None and {name}=True are incompatible")
-        validator = CrossValidator(problem, plan.splits, plan.partition, per_weight=False)
-        penalties = [Penalty(l2=alpha) for alpha in alphas]
-        if self.scoring is None and training.outputs == 1:
-            spreads = [_variance(split.testing(problem.source)) for split in plan.splits]
-            with np.errstate(all="ignore"):
-                scores = 1 - validator.table(penalties) / np.array(spreads)[:, None]
-        else:
-            scores = np.array(
-                [
-                    self._score(training, validator.path(at, penalties), X, y, test, plan)
-                    for at, test in enumerate(plan.tests)
-                ]
+        validator, penalties = plan.validator, [Penalty(l2=alpha) for alpha in alphas]
+        if self.scoring is None and plan.training.outputs == 1:
+            tests = (split.testing(plan.training.source) for split in validator.splits)
+            spreads = np.array([_variance(test) for test in tests])
+            # A fold with a constant y scores 0 whatever alpha, and so leaves the choice to others.
+            errors = validator.table(penalties)
+            shares = np.divide(
+                errors, spreads[:, None], out=np.ones_like(errors), where=spreads[:, None] > 0
             )
-        return scores.mean(axis=0, keepdims=True), validator.moments
+            return 1 - shares.mean(axis=0, keepdims=True)
+        scores = [
+            self._score(plan, at, validator.path(at, penalties)) for at in range(len(plan.tests))
+        ]
+        return np.mean(scores, axis=0, keepdims=True)
 
 
 class _Repeater(RegressorMixin, BaseEstimator):
@@ -144,7 +139,7 @@ class _Repeater(RegressorMixin, BaseEstimator):
 
 def _variance(source: Source) -> float:
     [moments] = gather_moments(source.select(np.empty(0, np.intp)), intercept=True)
-    return moments.products[0, 0] / moments.weight
+    return moments.products[0, 0] / (moments.weight or 1)
 
 
 def _squares(errors: np.ndarray, rows: Rows) -> np.ndarray:

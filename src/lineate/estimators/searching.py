@@ -4,7 +4,8 @@ import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from inspect import signature
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
@@ -18,16 +19,20 @@ from lineate.errors import InputError
 from lineate.estimators.base import LinearModel
 from lineate.estimators.inputs import is_dask, is_vector
 from lineate.estimators.training import Training
-from lineate.solvers import Solution
-from lineate.solvers.validation import Split
+from lineate.solvers import Problem, Solution
+from lineate.solvers.validation import CrossValidator, Split
 from lineate.sources import Rows, Source
 
 
 @dataclass(frozen=True)
 class Plan:
-    splits: list[Split]
+    """A search's splits, and what a scorer needs of the caller's own data."""
+
+    validator: CrossValidator
+    training: Training
+    X: Any
+    y: Any
     tests: list[np.ndarray]  # each split's test rows
-    partition: bool  # whether each split trains on exactly the others' test rows
     score_parameters: dict[str, Any]
 
 
@@ -55,7 +60,22 @@ def _targets(rows: Rows) -> list[np.ndarray]:
     return [rows.targets]
 
 
+def _knowing_classes(scorer: Any, classes: np.ndarray) -> Any:
+    """A fold may lack a class, so a metric that can be told of them all is told."""
+    accepted = signature(scorer._score_func).parameters if hasattr(scorer, "_score_func") else {}
+    if "labels" not in accepted:
+        return scorer
+    known = {"labels": classes}
+    if len(classes) == 2 and "pos_label" in accepted:
+        known["pos_label"] = classes[1]
+    told = copy.copy(scorer)
+    told._kwargs = known | scorer._kwargs
+    return told
+
+
 class Search(LinearModel):
+    _penalises_mean_loss: ClassVar[bool] = False  # rather than the summed loss
+    _scoring_methods: ClassVar[tuple[str, ...]] = ("fit",)  # those that call the scorer
     cv: Any
     scoring: Any
 
@@ -67,59 +87,87 @@ class Search(LinearModel):
             method_mapping=MethodMapping().add(caller="fit", callee="split"),
         )
         if getattr(self, "scoring", None) is not None:
-            mapping = MethodMapping().add(caller="fit", callee="score")
+            mapping = MethodMapping()
+            for caller in self._scoring_methods:
+                mapping.add(caller=caller, callee="score")
             router.add(scorer=get_scorer(self.scoring), method_mapping=mapping)
         return router
 
-    def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def _route(
+        self, sample_weight: Any, params: dict[str, Any], method: str = "fit"
+    ) -> tuple[Any, dict[str, Any]]:
         """The keyword arguments of the splitter and of the scorer."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **weights, **params)
-            return routed.splitter.split, routed.scorer.score if "scorer" in routed else weights
+            routed = process_routing(self, method, **weights, **params)
+            scored = getattr(self, "scoring", None) is not None
+            return routed.splitter.get("split", {}), routed.scorer.score if scored else weights
         if params:
             raise InputError(
-                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
-                f"if enable_metadata_routing=True. Got {sorted(params)}."
+                f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "
+                f"supported if enable_metadata_routing=True. Got {sorted(params)}."
             )
         return {}, weights
 
     def _plan(
-        self, training: Training, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]
+        self,
+        training: Training,
+        problem: Problem,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        params: dict[str, Any],
     ) -> Plan:
         for_splitter, for_scorer = self._route(sample_weight, params)
         rows = training.source.n_rows
-        if is_dask(X) or is_classifier(self):
-            X, y = np.empty((rows, 0)) if is_dask(X) else X, all_targets(training.source).T
-        # By default there are five folds, or fewer if no class could be in all of them.
-        default = min(max(np.bincount(y).max(), 2), 5) if is_classifier(self) else 5
-        splitter = check_cv(
-            default if self.cv is None else self.cv, y, classifier=is_classifier(self)
-        )
-        splits, tests, complementary = [], [], True
+        splits: list[Split] = []
+        tests, complementary = [], True
         tested = np.zeros(rows, np.int32)
-        for train, test in splitter.split(X, y, **for_splitter):
+        for train, test in self._split(training, X, y, for_splitter):
             counts = _count(np.asarray(train), rows), _count(np.asarray(test), rows)
+            if not (counts[0].any() and counts[1].any()):
+                raise InputError(f"Split {len(splits)} of cv has no rows to train or to test on.")
             complementary &= bool((counts[0] + counts[1] == 1).all())
             tested += counts[1]
             splits.append(split_of(*counts))
             tests.append(test)
-        return Plan(splits, tests, complementary and bool((tested == 1).all()), for_scorer)
+        if not splits:
+            raise InputError("cv gave no splits. A generator is spent after one fit: pass a list.")
+        partition = complementary and bool((tested == 1).all())
+        validator = CrossValidator(problem, splits, partition, self._penalises_mean_loss)
+        return Plan(validator, training, X, y, tests, for_scorer)
 
-    def _score(
-        self,
-        training: Training,
-        fits: Iterable[Solution],
-        X: Any,
-        y: Any,
-        test: np.ndarray,
-        plan: Plan,
-    ) -> list[float]:
-        """The chosen scorer's verdict on each of `fits`, for one split."""
+    def _split(
+        self, training: Training, X: Any, y: Any, for_splitter: dict[str, Any]
+    ) -> Iterable[tuple[Any, Any]]:
+        classifier = is_classifier(self)
+        if is_dask(X) or classifier:
+            y = all_targets(training.source).T
+        X = np.empty((training.source.n_rows, 0)) if is_dask(X) else X
+        # By default there are five folds, or fewer if no class could be in all of them.
+        default = min(max(np.bincount(y).max(), 2), 5) if classifier else 5
+        splitter = check_cv(default if self.cv is None else self.cv, y, classifier=classifier)
+        return splitter.split(X, y, **for_splitter)
+
+    def _report_search(
+        self, problem: Problem, solutions: list[Solution], plan: Plan | None
+    ) -> None:
+        self._report(problem, solutions)
+        if self.converged_ and plan and not plan.validator.converged:
+            self._not_converged(
+                "some fits on the folds stopped short of their optimum, so the chosen penalty may "
+                "not be the best. Increase max_iter if you set it"
+            )
+
+    def _score(self, plan: Plan, split: int, fits: Iterable[Solution]) -> list[float]:
+        """The chosen scorer's verdict on each of `fits`."""
+        X, y, test = plan.X, plan.y, plan.tests[split]
         if is_dask(X):
             raise InputError("With Dask input, leave scoring at its default.")
         scorer, candidate = check_scoring(self, self.scoring), copy.copy(self)
-        rows = training.source.n_rows
+        if plan.training.classes is not None:
+            scorer = _knowing_classes(scorer, plan.training.classes)
+        rows, flat = plan.training.source.n_rows, is_vector(y) and not is_classifier(self)
         X = X.tocsr() if hasattr(X, "tocsr") else X
         held_out = _safe_indexing(X, test), _safe_indexing(y, test)
         extras = {
@@ -128,8 +176,6 @@ class Search(LinearModel):
         }
         scores = []
         for solution in fits:
-            candidate._keep(
-                training, solution.coefficients, flat=is_vector(y) and not is_classifier(self)
-            )
+            candidate._keep(plan.training, solution.coefficients, flat)
             scores.append(scorer(candidate, *held_out, **extras))
         return scores

@@ -112,6 +112,9 @@ def read_training(X: Any, y: Any, sample_weight: Any, reading: Reading) -> Train
     check_shape((rows, outlines[0].shape[1]))
     if not any(outline.weighted for outline in outlines):
         raise InputError("Sample weights must contain at least one non-zero number.")
+    for outline in outlines:
+        if reading.encoding and outline.names == reading.encoding.names:
+            reading.encoding.refuse_new_levels(outline.levels)
     encoding = reading.encoding or _encoding(outlines, reading)
     classes = outlines[0].classes if reading.classes is None else reading.classes
     if classes is not None and reading.classes is None and len(outlines) > 1:
