@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from lineate.runtime.compiling import kernel
-
-Vector = Matrix = np.ndarray
+from lineate.runtime.compiling import Matrix, Vector, kernel
 
 
 @kernel
@@ -105,7 +103,7 @@ def add_gram(
     gram: Matrix,
     cross: Matrix,
 ) -> None:
-    """Add to the upper triangle of `gram`, and to `cross` the products with the rows of `beside`."""
+    """Add to the upper triangle of `gram`, and to `cross` the products with `beside`."""
     for row in range(len(starts) - 1):
         if weights[row] == 0:
             continue

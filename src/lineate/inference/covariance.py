@@ -71,7 +71,7 @@ def _weigh_by_curvature(coefficients: np.ndarray, rows: Rows) -> Rows:
 
 
 def _invert_softmax(problem: Problem, coefficients: np.ndarray) -> InverseHessian:
-    survey = take_survey(problem.source, problem.intercept)
+    survey = take_survey(problem.source, problem.intercept, exact=True)
     objective = Objective(replace(problem, source=survey.source), survey)
     blocks = Hessian(objective, move_intercept(coefficients, survey.mean)).full()[1:, :, 1:]
     outputs, terms = blocks.shape[:2]

@@ -46,7 +46,7 @@ def describe_fit(
     source, loss = problem.source, problem.loss
     count, mean = np.float64(source.total_weight()), mean_target(source, loss)
     df_model = rank - problem.intercept * max(loss.outputs - 1, 1)
-    df_residual = max(count - rank, np.float64(0))
+    df_residual = np.maximum(count - rank, 0.0)
     with np.errstate(all="ignore"):
         if isinstance(loss, Squared):
             summarise = partial(_squares, coefficients, mean[0] * problem.intercept)

@@ -5,13 +5,16 @@ modules of their own, which callers import only once the input is large enough t
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+Vector: TypeAlias = np.ndarray
+Matrix: TypeAlias = np.ndarray
 
 # Sums may be reordered so that they vectorise, while NaN and infinity still propagate.
 _REORDER_SUMS = {"reassoc", "contract", "nsz"}
@@ -27,8 +30,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-@intrinsic
-def prefetch(_context: Any, address: Any) -> Any:
+def _prefetch(_context: Any, address: Any) -> Any:
     """Start loading an address into the cache. Any address is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -39,6 +41,9 @@ def prefetch(_context: Any, address: Any) -> Any:
         builder.call(function, [place, number(0), number(3), number(1)])
 
     return types.void(types.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 @kernel

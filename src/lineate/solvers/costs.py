@@ -3,13 +3,15 @@
 from lineate.sources import Source
 
 NEGLIGIBLE = 3e5
+_PYTHON = 8e4  # the interpreter's share of an iteration
 
 
 def pass_cost(source: Source, outputs: int) -> float:
     """One gradient."""
     dense = source.dense_entries * (0.4 + 0.05 * outputs)
     sparse = source.sparse_entries * (1.5 + 0.3 * outputs)
-    return source.n_rows * (dense + sparse + 6 * outputs) + 10 * source.n_columns * outputs
+    per_coefficient = 10 * source.n_columns * outputs
+    return _PYTHON + source.n_rows * (dense + sparse + 6 * outputs) + per_coefficient
 
 
 def gram_row_cost(source: Source) -> float:

@@ -13,14 +13,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from lineate.blocks import SparseBlock
 from lineate.errors import DivergenceError
 from lineate.losses import Loss, Squared
 from lineate.solvers.newton import estimate_gap
 from lineate.solvers.objective import loss_and_gradient, move_intercept
 from lineate.solvers.problem import Penalty, Problem
 from lineate.solvers.step_size import Geometry, Spread
-from lineate.solvers.survey import draw_probe
+from lineate.solvers.survey import take_survey
 from lineate.solvers.validation import total_loss
 from lineate.sources import Rows, Source
 
@@ -78,7 +77,7 @@ class Descent:
 
     def fit(self, source: Source, held_out: Source | None = None) -> None:
         settings, idle = self.settings, 0
-        self._prepare(source)
+        source = self._prepare(source)
         best, best_coefficients = np.inf, self.coefficients
         for _ in range(settings.epochs):
             watched = self._run_epoch(source, limit=10.0)
@@ -103,8 +102,7 @@ class Descent:
         """A copy after one more epoch on new rows, so that an error loses nothing."""
         following = copy.deepcopy(self, {id(self.losses): self.losses[:]})
         following._adopt(settings)
-        following._prepare(source)
-        following._run_epoch(source, limit=1e3)
+        following._run_epoch(following._prepare(source), limit=1e3)
         return following
 
     def is_near_optimum(self, source: Source) -> bool:
@@ -116,21 +114,26 @@ class Descent:
         gap = estimate_gap(problem, self.coefficients) / weight
         return gap <= 0.01 * self.losses[-1] + 1e-6 * self._zero_loss / self._weight
 
-    def _prepare(self, source: Source) -> None:
-        self._current_weight = source.total_weight()
+    def _prepare(self, source: Source) -> Source:
+        """Take the measure of new rows, and return them as they are best stored."""
+        settings, self._current_weight = self.settings, source.total_weight()
         self._weight += self._current_weight
         self._zero_loss += source.reduce(partial(_loss_at_zero, self.loss), summary_bytes=np.inf)
-        if self.settings.learning_rate is None:
-            self._spread = Spread.of(source, self.settings.intercept) + self._spread
-            probe = draw_probe(source)
-            centred = np.ones(source.n_columns, bool)
-            if isinstance(probe.features, SparseBlock):
-                centred = np.isin(np.arange(source.n_columns), probe.features.positions)
-            self._geometry = self._spread.geometry(centred, self.settings.batch_size, self._l2)
-            rate = self._safe_rate(probe)
+        if settings.learning_rate is None:
+            survey = take_survey(source, settings.intercept, exact=True)
+            source = survey.with_dense(survey.mean**2 > survey.variance)
+            if source is not survey.source:
+                survey = take_survey(source, settings.intercept)
+            spread = Spread(self._current_weight, survey.mean, survey.variance, survey.reach)
+            self._spread = spread + self._spread
+            self._geometry = self._spread.geometry(
+                survey.stored_densely, settings.batch_size, self._l2
+            )
+            rate = self._safe_rate(survey.probe)
             # Rows come in any order, so a later batch's rate only nudges the one in use.
             share = self._current_weight / self._weight
             self.rate = 1 / (share / rate + (1 - share) / (self.rate or rate))
+        return source
 
     def _safe_rate(self, probe: Rows) -> float:
         settings = self.settings
@@ -169,8 +172,8 @@ class Descent:
 
     def _refuse_divergence(self, source: Source, limit: float) -> None:
         if self._has_diverged(limit):
-            Spread.of(source, self.settings.intercept)  # raises if the fault is in the data
-            safe = min(self._safe_rate(draw_probe(source)), self.rate) / 2
+            survey = take_survey(source, self.settings.intercept, exact=True)  # may find a NaN
+            safe = min(self._safe_rate(survey.probe), self.rate) / 2
             raise DivergenceError(
                 f"Gradient descent diverged in epoch {len(self.losses)}: the loss went from "
                 f"{self._zero_loss / self._weight:.4g} to {self.losses[-1]:.4g} at a learning rate "

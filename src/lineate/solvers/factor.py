@@ -140,7 +140,7 @@ class Triangle:
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Triangle":
-        return cls(np.linalg.qr(matrix, mode="r"))
+        return cls(np.asarray(np.linalg.qr(matrix, mode="r")))
 
     def __add__(self, other: "Triangle") -> "Triangle":
         return Triangle.of(np.vstack([self.upper, other.upper]))

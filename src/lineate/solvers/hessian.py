@@ -110,7 +110,9 @@ class Hessian:
         objective, outputs = self.objective, self.objective.loss.outputs
         weighting = RowCurvatures(objective.loss.curvatures, self.coefficients, objective.shift)
         summarise = partial(_summarise, weighting, objective.survey.mean)
-        return objective.source.reduce(summarise, outputs, 6 * self.coefficients.nbytes)
+        summary = objective.source.reduce(summarise, outputs, 6 * self.coefficients.nbytes)
+        objective.survey.confirm(summary.squares, summary.weight)
+        return summary
 
     def _weighting(self, curvatures: Curvatures, pooled: bool) -> RowCurvatures:
         objective = self.objective
@@ -131,7 +133,9 @@ class Hessian:
         centre = self.objective.survey.mean[slice(None) if columns is None else columns]
         size = count * (len(centre) + 1) ** 2 * np.dtype(self.precision).itemsize
         summarise = partial(_grams, weighting, centre, columns, self.precision)
-        return self.objective.source.reduce(summarise, count, size)
+        grams = self.objective.source.reduce(summarise, count, size)
+        self.objective.survey.confirm(grams.diagonal(0, 1, 2).T[:-1], grams[:, -1, -1], columns)
+        return grams
 
 
 def _of_classes(loss: Loss, classes: np.ndarray, raw: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Ridge's leave-one-out errors for many alphas at once.
 
-Row i's error when it is left out is its residual divided by 1 − hᵢ, where hᵢ is its leverage. In the
-basis of singular vectors, both are simple functions of alpha.
+Row i's error when it is left out is its residual divided by 1 − hᵢ, where hᵢ is its leverage. In
+the basis of singular vectors, both are simple functions of alpha.
 """
 
 from collections.abc import Callable

@@ -11,12 +11,10 @@ import numpy as np
 from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
-from lineate.runtime.compiling import kernel, prefetch, prefetch_row
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, prefetch_row
 from lineate.solvers.row_kernels import turn_into_slopes
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
-
-Vector = Matrix = np.ndarray
 
 _ROWS_AHEAD = 8
 
@@ -66,7 +64,7 @@ class MiniBatches:
             *state,
         )
         for array, changed in zip((coefficients, velocity), state, strict=True):
-            # A dense column also has an idle place among the compressed ones, so it is written last.
+            # A dense column also has an idle place among the compressed, so it is written last.
             array[self._terms[::-1]] = changed.T[::-1]
 
 

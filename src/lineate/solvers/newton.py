@@ -14,13 +14,14 @@ from lineate.losses import Squared
 from lineate.runtime.memory import affordable_memory
 from lineate.solvers.costs import NEGLIGIBLE
 from lineate.solvers.hessian import Rarity
+from lineate.solvers.line_search import search_line
 from lineate.solvers.objective import Objective, Point, move_intercept
 from lineate.solvers.problem import Problem, Solution
 from lineate.solvers.proximal import ProximalSteps
 from lineate.solvers.separation import margins_along
 from lineate.solvers.steps import SmoothSteps, Steps
 from lineate.solvers.stopping import Progress
-from lineate.solvers.survey import Survey, take_survey
+from lineate.solvers.survey import MissedRowsError, Survey, take_survey
 from lineate.sources import Rows, Source
 
 _MOST_ITERATIONS = 5000
@@ -30,6 +31,14 @@ _PILOT_BYTES = 50e6
 
 
 def minimise(problem: Problem, survey: Survey, start: np.ndarray | None = None) -> Solution:
+    try:
+        return _minimise(problem, survey, start)
+    except MissedRowsError:
+        # Steps that are tiny for an ordinary row can be long for these, so measure every row.
+        return _minimise(problem, take_survey(survey.source, problem.intercept, exact=True), start)
+
+
+def _minimise(problem: Problem, survey: Survey, start: np.ndarray | None) -> Solution:
     objective = Objective(replace(problem, source=survey.source), survey)
     steps = _steps_for(objective)
     if start is None:
@@ -43,7 +52,7 @@ def minimise(problem: Problem, survey: Survey, start: np.ndarray | None = None) 
 
 def estimate_gap(problem: Problem, coefficients: np.ndarray) -> float:
     """How far the objective at `coefficients` lies above its minimum, by one Newton step."""
-    survey = take_survey(problem.source, problem.intercept)
+    survey = take_survey(problem.source, problem.intercept, exact=True)
     objective = Objective(replace(problem, source=survey.source), survey)
     point, steps = (
         objective.evaluate(move_intercept(coefficients, survey.mean)),
@@ -87,7 +96,7 @@ def _descend(
         if settled:
             # The last step needs no pass of its own, and gains as much as any other.
             return Solution(point.coefficients + step, True, iteration, decrement / 2)
-        following = _search_line(objective, point, step, decrement)
+        following, progress.share_taken = search_line(objective, point, step, decrement)
         if following is not None and not progress.stuck:
             steps.learn(point, following)
             point = following
@@ -109,20 +118,6 @@ def _runaway_directions(
             yield point.coefficients
         if progress.level and progress.raw_size(step) > 0.01:
             yield step
-
-
-def _search_line(
-    objective: Objective, point: Point, step: np.ndarray, decrement: float
-) -> Point | None:
-    length, rounding = 1.0, 1e-13 * abs(point.value)
-    for _ in range(40):
-        trial = objective.evaluate(point.coefficients + length * step)
-        rise, promised = trial.value - point.value, length * decrement
-        if rise <= rounding - 1e-4 * promised:
-            return trial
-        # Go to the low point of the parabola through what is known, within limits.
-        length *= min(max(0.5 * promised / (rise + promised), 0.05), 0.5) if rise < np.inf else 0.01
-    return None
 
 
 def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objective | None]:

@@ -47,8 +47,8 @@ def _loss_and_gradient(
     loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, rows: Rows
 ) -> tuple[float, np.ndarray]:
     block = rows.features
-    long_rows = isinstance(block, DenseBlock) and block.compiled and block.shape[1] >= _FUSED_WIDTH
-    if long_rows and loss.outputs == 1 and not block.by_columns:
+    long_rows = loss.outputs == 1 and block.shape[1] >= _FUSED_WIDTH
+    if long_rows and isinstance(block, DenseBlock) and block.compiled and not block.by_columns:
         return _fused(loss, coefficients, shift, block, rows)
     block = block.shifted(shift)
     weights = None if rows.weights is None else block.place(rows.weights)
@@ -130,6 +130,14 @@ class Objective:
         """By how much each slope exceeds its L1 factor; infinite for a coefficient in use."""
         slopes = -point.gradient if self.problem.penalty.positive else np.abs(point.gradient)
         return np.where(point.coefficients != 0, np.inf, slopes - self.l1)
+
+    def slope(self, point: Point, step: np.ndarray) -> float:
+        """Along `step`, on arriving at `point`."""
+        slope = np.vdot(point.gradient, step)
+        if self.problem.penalty.l1:
+            signs = np.where(point.coefficients, np.sign(point.coefficients), -np.sign(step))
+            slope += np.vdot(self.l1 * signs, step)
+        return float(slope)
 
     def decrement(self, point: Point, step: np.ndarray) -> float:
         """The fall that the slope promises for `step`: twice the real fall, if it is Newton's."""

@@ -7,11 +7,9 @@ are correlated. The Cholesky factor is updated as coefficients enter and leave.
 
 import numpy as np
 
-from lineate.runtime.compiling import kernel
+from lineate.runtime.compiling import Matrix, Vector, kernel
 
-Vector = Matrix = np.ndarray
-
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 200
 _SWEEPS_PER_ROUND = 2
 
 
@@ -52,11 +50,12 @@ def _enter(
     for slot in range(count):
         row[slot] = hessian[index, active[slot]]
     _forward(factor, row, count)
-    diagonal = pivot = hessian[index, index] + l2[index]
+    # A slight ridge gives a dependent column a long step, which ends when something reaches zero.
+    ridge = 1e-12 * hessian[index, index]
+    pivot = hessian[index, index] + l2[index] + ridge
     for slot in range(count):
         pivot -= row[slot] * row[slot]
-    # A dependent column gets a long step, which ends when some coefficient reaches zero.
-    row[count] = np.sqrt(max(pivot, 1e-11 * diagonal))
+    row[count] = np.sqrt(max(pivot, ridge / 2))
 
 
 @kernel
@@ -132,10 +131,10 @@ def _is_optimal(
             excess = abs(slope + l1[index] * np.sign(point[index]))
         else:
             excess = (-slope if bounded[index] else abs(slope)) - l1[index]
-        if root > 0:
+        if root > 0 and l1[index] < np.inf:
             size += abs(point[index]) * root + abs(slopes[index]) / root
             violation = max(violation, excess / root)
-    return violation <= 1e-13 * size
+    return violation <= 1e-13 * size < np.inf
 
 
 @kernel
@@ -168,6 +167,8 @@ def trace_path(
                     _enter(hessian, l2, factor, active, count, index)
                     count += 1
             count = _settle(hessian, slopes, point, l1, l2, bounded, factor, active, count)
+            if np.isnan(slopes[0]):
+                break
             if _is_optimal(hessian, slopes, point, l1, l2, bounded):
                 rounds[position] = attempt + 1
                 break

@@ -98,7 +98,7 @@ def _solve_sparse(problem: Problem) -> Solution:
     """Iterate until that has cost as much as the direct solution would, and then take that."""
     source, limit = problem.source, problem.max_iterations or _MOST_PASSES
     direct = source.n_rows * gram_row_cost(source) + 3 * factor_cost(source.n_columns)
-    budget = int(direct / (pass_cost(source, problem.loss.outputs) + 1e5))
+    budget = int(direct / pass_cost(source, problem.loss.outputs))
     solution = solve_by_conjugate_gradients(problem, min(budget, limit), problem.penalty.absent)
     if solution.converged or (problem.max_iterations is not None and limit <= budget):
         return solution

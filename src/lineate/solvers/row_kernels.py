@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from lineate.runtime.compiling import kernel, prefetch_row
-
-Vector = Matrix = np.ndarray
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch_row
 
 
 @kernel

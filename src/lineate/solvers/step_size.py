@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineate.solvers.survey import take_survey
-from lineate.sources import Rows, Source
+from lineate.sources import Rows
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,6 @@ class Spread:
     mean: np.ndarray
     variance: np.ndarray
     reach: np.ndarray
-
-    @classmethod
-    def of(cls, source: Source, intercept: bool) -> "Spread":
-        survey = take_survey(source, intercept, exact=True)
-        return cls(source.total_weight(), survey.mean, survey.variance, survey.reach)
 
     def __add__(self, other: "Spread | None") -> "Spread":
         if other is None:

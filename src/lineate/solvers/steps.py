@@ -42,6 +42,10 @@ class Steps(ABC):
     def cost(self) -> float:
         """Of one `refresh`."""
 
+    def second_opinion(self) -> float:
+        """Another estimate of the last step's decrement, where that could be falsely small."""
+        return 0.0
+
     @abstractmethod
     def refresh(self, point: Point, pilot: Objective | None = None) -> None:
         """`pilot` is a sample already in memory, which may serve instead of all the rows."""
@@ -93,6 +97,14 @@ class SmoothSteps(Steps):
         )
         self._history: deque[Secant] = deque(maxlen=min(max(length, 5), 30))
         self._inverse: Inverse = np.copy
+        self._scales: deque[float] = deque([1.0], maxlen=20)
+        self._slopes = np.empty(0)
+
+    def second_opinion(self) -> float:
+        # Without the history, which one extreme row can fill with curvature that is gone again.
+        if not isinstance(self._rung, Diagonal):
+            return 0.0
+        return max(self._scales) * float(np.vdot(self._slopes, self._inverse(self._slopes)))
 
     def _climb_to(self, rung: Preconditioner) -> None:
         self._rung, self.coupled = rung, rung.coupled
@@ -121,7 +133,7 @@ class SmoothSteps(Steps):
             self.precision = np.float64 if self.sample == np.inf else self.precision
             return True
         better = self._ladder[self._ladder.index(self._rung) + 1]
-        if spent < 3 * better.cost(better.usual_sample()) or not fits_in_memory(2 * better.memory):
+        if spent < 2 * better.cost(better.usual_sample()) or not fits_in_memory(2 * better.memory):
             return False
         self._climb_to(better)
         return True
@@ -133,19 +145,20 @@ class SmoothSteps(Steps):
             self._history.append((move, change, curvature))
 
     def step(self, point: Point) -> np.ndarray:
-        return self._quasi_newton(-point.gradient, self._history)
+        return self._quasi_newton(point.gradient, self._history)
 
-    def _quasi_newton(self, direction: np.ndarray, history: Sequence[Secant]) -> np.ndarray:
-        """The two-loop recursion, which uses up `direction`."""
-        shares = []
+    def _quasi_newton(self, slopes: np.ndarray, history: Sequence[Secant]) -> np.ndarray:
+        """The two-loop recursion."""
+        self._slopes, direction, shares = slopes, -slopes, []
         for move, change, curvature in reversed(history):
             shares.append(np.vdot(move, direction) / curvature)
             _add_multiple(direction, -shares[-1], change)
         step = np.ascontiguousarray(self._inverse(direction))
         if history and isinstance(self._rung, Diagonal):
-            # The correlations that a diagonal leaves out change the scale, which the last step measured.
+            # The correlations left out change the scale, which the last step measured.
             _, change, curvature = history[-1]
-            step *= curvature / max(np.vdot(change, self._inverse(change)), 1e-300)
+            self._scales.append(curvature / (np.vdot(change, self._inverse(change)) + 1e-300))
+            step *= self._scales[-1]
         for move, change, curvature in history:
             _add_multiple(step, shares.pop() - np.vdot(change, step) / curvature, move)
         return step
@@ -176,7 +189,7 @@ class OrthantSteps(SmoothSteps):
             change = change * free
             if (curvature := float(np.vdot(move, change))) > 0:
                 history.append((move * free, change, curvature))
-        step = self._quasi_newton(-slopes, history) * free
+        step = self._quasi_newton(slopes, history) * free
         for _ in range(30):
             stopped = np.where((values + step) * signs < 0, -values, step)
             if np.vdot(slopes, stopped) <= 0.1 * np.vdot(slopes, step):

@@ -27,6 +27,8 @@ class Progress:
         self._spiky_step = 0.0
         self._decrements: list[float] = []
         self._refreshes = self._refreshed = self._improved = self._idle = 0
+        self._fixed_curvature = isinstance(objective.loss, Squared)
+        self.share_taken = 1.0  # of the last step
         self.level = False  # whether the objective has stopped falling
 
     def begin(self, point: Point) -> None:
@@ -48,20 +50,24 @@ class Progress:
         ratio = decrement / self._decrements[-1] if self._decrements[-1] else 0.0
         if age < price / 3 or ratio < min(0.02 * price, 0.3):
             return False
-        # The curvature has changed only if the raw predictions have.
-        fall = self._anchor.value - point.value
-        moved = not isinstance(self._objective.loss, Squared) and (
-            fall > 2e-3 * point.value
-            or self.raw_size(point.coefficients - self._anchor.coefficients) > 0.5
-        )
-        improved = False
+        improved, moved = False, self._has_moved(point)
         if not steps.coupled or self._refreshes > 5 or (not moved and ratio > 0.25):
             improved = steps.improve((count - self._improved) * steps.pass_cost)
             self._improved = count if improved else self._improved
-        if moved or improved:
+        # An extreme row that the survey missed can change the curvature unnoticed.
+        overdue = steps.coupled and age > price + 2 and ratio > 0.25 and not self._fixed_curvature
+        if moved or improved or overdue:
             self._anchor, self._refreshed = point, count
             self._refreshes += 1
-        return moved or improved
+        return moved or improved or overdue
+
+    def _has_moved(self, point: Point) -> bool:
+        """Whether the raw predictions, and so the curvature, have changed since the refresh."""
+        return not self._fixed_curvature and (
+            self._anchor.value - point.value > 2e-3 * point.value
+            or self.raw_size(point.coefficients - self._anchor.coefficients) > 0.5
+            or (self.share_taken < 0.2 and self._steps.coupled)
+        )
 
     def settled(self, point: Point, step: np.ndarray, decrement: float) -> bool:
         """Whether taking `step` brings both the objective and each coefficient within tolerance."""
@@ -70,8 +76,9 @@ class Progress:
         self._idle = 0 if point.value < value * (1 - 1e-12) or decrement < least else self._idle + 1
         self._best = min(value, point.value), min(least, 0.9 * decrement)
         rate = self._rate()
-        scale = point.value + 1e-14 * self._first_value
-        self.level = decrement / 2 <= self._gap * scale * (1 - rate**2)
+        scale = point.value + (1e-14 if self._fixed_curvature else 1e-7) * self._first_value
+        allowed = 2 * self._gap * scale * (1 - rate**2)
+        self.level = decrement <= allowed and self._steps.second_opinion() <= 3 * allowed
         # A spiky column hardly shows in the decrement, so its steps have a rate of their own.
         previous, self._spiky_step = self._spiky_step, self.raw_size(step * self._is_spiky)
         if not self.level:
@@ -79,7 +86,7 @@ class Progress:
         if decrement <= 1e-24 * scale or self._idle > (2 if self._steps.coupled else 25):
             return True  # Rounding is all that is left.
         sizes = np.abs(point.coefficients * self._units)
-        floor = sizes[:-1].max(initial=1e-300) if isinstance(self._objective.loss, Squared) else 1.0
+        floor = sizes[:-1].max(initial=1e-300) if self._fixed_curvature else 1.0
         errors = np.abs(step * self._units) / np.maximum(sizes, floor)
         slower = max(rate, min(self._spiky_step / (previous + 1e-300), 0.5))
         rates = np.where(self._is_spiky, slower, rate)

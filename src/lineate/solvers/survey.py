@@ -15,6 +15,10 @@ _FAR = 1e4  # the squared mean in variances, from which products lose digits unl
 _MOSTLY_ZERO = 0.08
 
 
+class MissedRowsError(Exception):
+    """There are extreme rows that the probe did not see."""
+
+
 @dataclass(frozen=True)
 class Survey:
     """Without an intercept nothing may be centred, so the means are zero and the rest follows."""
@@ -24,6 +28,30 @@ class Survey:
     mean: np.ndarray
     variance: np.ndarray
     reach: np.ndarray
+    exact: bool  # whether the figures come from every row, not just from the probe
+
+    def with_dense(self, wanted: np.ndarray) -> Source:
+        """The source with these columns stored densely, so that they can really be centred."""
+        if self.stored_densely[wanted].all():
+            return self.source
+        dense = np.flatnonzero(wanted | self.stored_densely)
+        return self.source.view(partial(_repack, dense)).stored()
+
+    @cached_property
+    def stored_densely(self) -> np.ndarray:
+        block = self.probe.features
+        dense = np.full(len(self.mean), not isinstance(block, SparseBlock))
+        if isinstance(block, SparseBlock):
+            dense[block.positions] = True
+        return dense
+
+    def confirm(
+        self, squares: np.ndarray, weights: np.ndarray, columns: np.ndarray | None = None
+    ) -> None:
+        """Compare with weighted sums of squares over other rows, as columns × sets."""
+        variance = self.variance if columns is None else self.variance[columns]
+        if not self.exact and (squares > _SPIKY * variance[:, None] * weights.max()).any():
+            raise MissedRowsError
 
     @cached_property
     def spiky(self) -> np.ndarray:
@@ -83,18 +111,16 @@ def take_survey(source: Source, intercept: bool, exact: bool = False) -> Survey:
             raise source.refuse_non_finite()
         spread = summary.scatter if intercept else summary.squares
         mean = centre + summary.offsets[:, 0] if intercept else centre
-        return Survey(source, probe, mean, spread[:, 0] / summary.weight, summary.reach)
+        variance = spread[:, 0] / summary.weight
+        return Survey(source, probe, mean, variance, summary.reach, exact=rows is source)
 
     if not (exact or whole or source.sparse_entries):
         survey = survey_of(Source.of(probe))
         if survey.variance.all() and not survey.spiky.any():
             return survey
     survey = survey_of(source)
-    if isinstance(probe.features, SparseBlock):
-        dense = np.union1d(probe.features.positions, np.flatnonzero(survey.far))
-        if len(dense) > len(probe.features.positions):
-            return take_survey(source.view(partial(_repack, dense)).stored(), intercept)
-    return survey
+    repacked = survey.with_dense(survey.far)
+    return survey if repacked is source else take_survey(repacked, intercept, exact)
 
 
 def compress_if_mostly_zero(source: Source) -> Source:

@@ -16,7 +16,7 @@ _ALIGNMENT = 64
 
 
 class DiskStore(Store[Partition]):
-    """Arrays are written as they lie in memory and mapped back, so a pass parses and copies nothing.
+    """Arrays are written as they lie in memory and mapped back, so a pass copies nothing.
 
     The files go when the store does, or with `parent`, which the caller removes in any case.
     """
@@ -38,7 +38,7 @@ class DiskStore(Store[Partition]):
         outline = pickle.dumps(partition, protocol=5, buffer_callback=buffers.append)
         path, spans = self._folder / str(number), []
         with path.open("wb") as file:
-            for data in (outline, *(buffer.raw() for buffer in buffers)):
+            for data in (memoryview(outline), *(buffer.raw() for buffer in buffers)):
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 spans.append(slice(file.tell(), file.tell() + len(data)))
                 file.write(data)

@@ -54,8 +54,8 @@ class Source:
     ) -> Summary:
         """One pass: summarise every block and merge in order.
 
-        `outputs` is how many values `summarise` works out for each row, and `summary_bytes` the size
-        of its result. Blocks are sized from these and the data alone, never from the thread count.
+        `outputs` is how many values `summarise` works out for each row, and `summary_bytes` the
+        size of its result. Blocks are sized from these and the data, never from the thread count.
         """
         sizes = (self.row_bytes + _BYTES_PER_OUTPUT * outputs, summary_bytes)
         return self.store.reduce(partial(_reduce_partition, summarise, self.views, *sizes))

@@ -1,0 +1,87 @@
+"""Results must not depend on threads, processes or block sizes."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import make_problem
+from threadpoolctl import threadpool_info
+
+from lineate import LinearRegression, LogisticRegression
+from lineate.blocks import Block
+
+
+def coefficients(classes):
+    model = LogisticRegression() if classes else LinearRegression()
+    return model.fit(*make_problem(90_000, 20, classes)).coef_
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_thread_count_and_block_size(classes, monkeypatch):
+    usual = coefficients(classes)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert_array_equal(coefficients(classes), usual)
+    for size in (100_000, 1 << 30):
+        monkeypatch.setattr(Block, "ideal_bytes", size)
+        assert_allclose(coefficients(classes), usual, atol=1e-10)
+
+
+def test_overlapping_fits_agree_and_restore_blas():
+    expected, before = [coefficients(classes) for classes in (0, 2, 3)] * 2, threadpool_info()
+    with ThreadPoolExecutor(6) as pool:
+        for found, wanted in zip(pool.map(coefficients, [0, 2, 3] * 2), expected, strict=True):
+            assert_array_equal(found, wanted)
+    assert threadpool_info() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_worker_processes(method):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"no {method} here")
+    X, y = make_problem(90_000, 20, 2)
+    expected = LogisticRegression().fit(X, y).coef_  # and the pool now has threads
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        model = pool.apply_async(LogisticRegression().fit, (X, y)).get(timeout=120)
+    assert_array_equal(model.coef_, expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float32])
+@pytest.mark.parametrize("classes", [0, 2])
+def test_x_is_never_copied_whole(classes, form, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    X, y = make_problem(400_000, 60, classes)
+    X, model = form(X), LogisticRegression() if classes else LinearRegression()
+    model.fit(X, y)  # loads the kernels
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.size * 8 / 4
+
+
+def run(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_importing_the_package_loads_nothing_else():
+    assert run("import sys, lineate; print({'numpy', 'sklearn'} & set(sys.modules))") == "set()"
+
+
+def test_kernels_run_where_nothing_can_be_cached():
+    code = """
+import numba.core.caching as caching, scipy.sparse, lineate
+caching.CacheImpl._locator_classes = []
+print(lineate.Ridge(alpha=1, fit_intercept=False).fit(scipy.sparse.eye(2), [2, 4]).coef_.round(9))
+"""
+    assert run(code) == "[1. 2.]"
