@@ -198,3 +198,9 @@ def test_a_fold_with_a_constant_target_leaves_the_choice_to_the_others():
     y[:20] = 2.0
     assert model.fit(X, y).alpha_ == 1.0
     assert np.isfinite(model.best_score_)
+
+
+def test_folds_of_one_row_have_no_r2():
+    model, X, y = case("RidgeCV", cv=8)
+    with pytest.warns(UserWarning, match="(?i)defined"):
+        assert np.isnan(model.fit(X[:8], y[:8]).best_score_)

@@ -209,11 +209,11 @@ def test_weights_are_routed_through_a_pipeline():
     assert_allclose(model.coef_, lineate.Ridge().fit(X, y, weights).coef_)
 
 
-@pytest.mark.parametrize("ratios", [None, (0.0,), (0.5,)], ids=str)
+@pytest.mark.parametrize("ratios", [None, (0.0,)], ids=str)
 def test_logistic_cv_by_class(ratios):
     X, y = make_problem(90, 4, 3)
     search = lineate.LogisticRegressionCV(Cs=2, cv=5, l1_ratios=ratios, use_legacy_attributes=True)
-    shape = (5, 2, 1) if ratios == (0.5,) else (5, 2)
+    shape = (5, 2) if ratios is None else (5, 2, 1)
     assert search.fit(X, y).scores_[2].shape == shape
     assert (search.coefs_paths_[2].shape, search.n_iter_.shape) == ((*shape, 5), (1, *shape))
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import UNUSED
 
 from lineate.errors import InputError
 from lineate.estimators.fitting import fitting
@@ -22,6 +23,8 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
     loss, and fitted attributes are plain arrays and numbers.
     """
 
+    # The weights of `score` are the scorer's to ask for.
+    __metadata_request__score: ClassVar[dict[str, str]] = {"sample_weight": UNUSED}
     _scoring_methods: ClassVar[tuple[str, ...]] = ("fit", "score")
     _rules: ClassVar[dict[str, Rule]] = LikelihoodClassifier._rules | {
         "penalty": one_of("deprecated", "l1", "l2", "elasticnet")
@@ -130,10 +133,9 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
 
     def _arrange_by_class(self) -> None:
         """The attributes as `use_legacy_attributes=True` describes them."""
-        one_kind = self.l1_ratios is None or self.l1_ratios_.tolist() == [0.0]
 
         def ratios_last(array: np.ndarray) -> np.ndarray:
-            return array[:, 0] if one_kind else array.swapaxes(1, 2)
+            return array[:, 0] if self.l1_ratios is None else array.swapaxes(1, 2)
 
         labels = self.classes_[-len(self.coef_) :]
         by_class = np.moveaxis(ratios_last(self.coefs_paths_), -2, 0)

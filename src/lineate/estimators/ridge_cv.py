@@ -115,7 +115,8 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             if getattr(self, name):
                 raise InputError(f"cv!=None and {name}=True are incompatible")
         validator, penalties = plan.validator, [Penalty(l2=alpha) for alpha in alphas]
-        if self.scoring is None and plan.training.outputs == 1:
+        # The R² of a single row is undefined, which the scorer knows how to say.
+        if self.scoring is None and plan.training.outputs == 1 and min(map(len, plan.tests)) > 1:
             tests = (split.testing(plan.training.source) for split in validator.splits)
             spreads = np.array([_variance(test) for test in tests])
             # A fold with a constant y scores 0 whatever alpha, and so leaves the choice to others.
