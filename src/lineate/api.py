@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 import polars as pl
-from msgspec.structs import replace
 
+from lineate.errors import InputError
 from lineate.metrics.evaluation import Curves, Evaluation, Notice
 from lineate.model.applying import evaluate_table, predict_table
 from lineate.model.file import Record, encode_record, read_record
@@ -28,11 +28,18 @@ def fit(data: Any, target: str, **options: Any) -> "Model":
     The options are those of `lineate fit`, with underscores: `penalty="lasso"`, `no_header=True`.
     """
     choices, reading, resources = sort_options(options, FitOptions, ReadOptions, Resources)
+    for path in paths_in(choices.test):
+        if not os.path.exists(path):  # better said now than after a long fit
+            raise InputError(f"The test table {path} does not exist.")
     record, curves = fit_table(data, str(target), choices, reading, resources)
-    model = Model(record, curves, paths_in(data))
-    if choices.test is None:
-        return model
-    return model.tested(choices.test, **vars(reading), **vars(resources))
+    if choices.test is not None:
+        # A training table may be a weighted sample while the test table is a plain one.
+        settings = vars(reading) | vars(resources)
+        evaluation, curves = evaluate_table(
+            record, choices.test, choices.weights, settings, weights_optional=True
+        )
+        record = record.evaluated(evaluation)
+    return Model(record, curves, paths_in(data) + paths_in(choices.test))
 
 
 def load(path: PathName) -> "Model":
@@ -89,10 +96,7 @@ class Model:
     def tested(self, data: Any, *, weights: str | None = None, **options: Any) -> "Model":
         """The same model, whose summary and report describe how it does on `data`."""
         evaluation, curves = evaluate_table(self._record, data, weights, options)
-        outdated = self.results.evaluation.notices if self.results.evaluation else []
-        notices = [n for n in self.results.warnings if n not in outdated] + evaluation.notices
-        results = replace(self.results, evaluation=evaluation, warnings=notices)
-        return Model(replace(self._record, results=results), curves, self._inputs + paths_in(data))
+        return Model(self._record.evaluated(evaluation), curves, self._inputs + paths_in(data))
 
     def summary(self) -> str:
         """The coefficients, metrics and warnings as text."""

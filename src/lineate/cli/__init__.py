@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from io import TextIOWrapper
+from typing import cast
 
 from lineate.errors import InputError
 
@@ -10,7 +12,7 @@ from lineate.errors import InputError
 def main() -> None:
     """Exit with 0 when done, 2 for bad input or usage, and 1 for anything else."""
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        cast(TextIOWrapper, stream).reconfigure(errors="backslashreplace")
     # Ending by an exception lets temporary files be removed, as they are after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -55,7 +55,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _READING.items()
     ]
-    command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    vars(command)["__signature__"] = signature.replace(parameters=own + shared)
     command.__annotations__ |= _READING
     return command
 

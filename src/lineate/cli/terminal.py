@@ -1,6 +1,7 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
 import json
+import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -37,6 +38,9 @@ def warn(notices: Iterable[Notice]) -> None:
 @contextmanager
 def progress(wanted: bool = True) -> Iterator[None]:
     """On a terminal, show the current stage once the work has lasted a second."""
+    if sys.platform != "win32":
+        # Importing Polars makes system calls resume after Ctrl-C, so a wait for input would go on.
+        signal.siginterrupt(signal.SIGINT, True)
     if not (wanted and sys.stderr.isatty()):
         yield
         return

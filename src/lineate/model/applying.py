@@ -15,12 +15,11 @@ from lineate.errors import InputError
 from lineate.inference.estimates import quantile
 from lineate.metrics.evaluation import Curves, Evaluation, Notice
 from lineate.model.cases import Cases, Roles, is_absent, sparse_features
-from lineate.model.dataset import describe_dropped, dropped_notices
 from lineate.model.file import Record
 from lineate.model.judging import Tally, tally, verdict
+from lineate.model.omissions import count_rows
 from lineate.model.options import Names, reading_options
 from lineate.model.predictor import Predictor
-from lineate.model.results import RowCounts
 from lineate.model.workspace import Workspace, open_workspace
 from lineate.runtime.progress import announce
 from lineate.sources import Store
@@ -137,13 +136,18 @@ def _notes(columns: list[ColumnType], cases: Cases, impute: bool) -> pl.Series:
 
 
 def evaluate_table(
-    record: Record, data: Any, weights: str | None, options: dict[str, Any]
+    record: Record,
+    data: Any,
+    weights: str | None,
+    options: dict[str, Any],
+    weights_optional: bool = False,
 ) -> tuple[Evaluation, Curves]:
     """The evaluation's notices include those of reading the table."""
     predictor = record.predictor
     wanted = [predictor.outcome.column, *(feature.column for feature in predictor.features)]
-    extra = [ColumnType(weights, "number")] if weights else []
     with _open(record, data, wanted, options) as workspace:
+        weighted = weights and (not weights_optional or workspace.has(weights))
+        extra = [ColumnType(str(weights), "number")] if weighted else []
         chunks, columns, notices = _read(workspace, wanted + extra)
         width = predictor.sparse.width if predictor.sparse else 0
         roles = Roles(
@@ -153,14 +157,10 @@ def evaluate_table(
         *starts, read = accumulate(chunks.reduce(_length), initial=0)
         judged = chunks.map(partial(_judge_chunk, predictor, roles), starts)
         total, lacking, used = judged.reduce(_itself)
-    dropped = {c.name: int(n) for c, n in zip(roles.required, lacking, strict=True) if n}
-    rows = RowCounts(read, used, dropped)
-    if total is None:
-        raise InputError(
-            "No row can be evaluated" + (f": {describe_dropped(rows)}" if read else ".")
-        )
-    evaluation, curves = verdict(total, predictor.outcome, "the test table")
-    evaluation.notices = [*evaluation.notices, *notices, *dropped_notices(rows)]
+    _, omissions = count_rows(roles, read, used, lacking, test=True)
+    method = "the test table" + (f", weighted by {weights}" if weighted else "")
+    evaluation, curves = verdict(total, predictor.outcome, method)
+    evaluation.notices = [*evaluation.notices, *notices, *omissions]
     evaluation.rows_left_out = read - used
     return evaluation, curves
 

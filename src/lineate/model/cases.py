@@ -29,14 +29,24 @@ class Cases:
         def taken(values: Any) -> Any:
             return None if values is None else values[rows]
 
-        others = (self.sparse, self.targets, self.weights, self.clusters, self.folds)
-        return Cases([column[rows] for column in self.columns], *map(taken, others), self.start)
+        return Cases(
+            [column[rows] for column in self.columns],
+            taken(self.sparse),
+            self.targets[rows],
+            taken(self.weights),
+            taken(self.clusters),
+            taken(self.folds),
+            self.start,
+        )
 
     def where(self, kept: np.ndarray) -> "Cases":
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def outside(self, fold: int | None) -> "Cases":
-        return self if fold is None else self.where(self.folds != fold)
+        return self if fold is None else self.where(np.asarray(self.folds) != fold)
+
+    def inside(self, fold: int) -> "Cases":
+        return self.where(np.asarray(self.folds) == fold)
 
 
 def is_absent(values: np.ndarray) -> np.ndarray:
@@ -67,20 +77,25 @@ class Roles:
     weights: ColumnType | None = None
     cluster: ColumnType | None = None
 
+    def __post_init__(self) -> None:
+        if self.weights and self.weights.kind != "number":
+            raise InputError(f"The weights in {self.weights.name!r} must be numbers.")
+
     @property
     def required(self) -> list[ColumnType]:
         """The columns without which a row cannot be used."""
-        others = [column for column in (self.weights, self.cluster) if column]
-        return list(
-            {c.name: c for c in [self.target, *self.features * (not self.impute), *others]}.values()
-        )
+        columns = [self.target, *([] if self.impute else self.features), self.weights, self.cluster]
+        return list({column.name: column for column in columns if column}.values())
 
     def gather(self, chunk: Chunk) -> Cases:
         """Every row of a chunk, usable or not."""
-        weights, clusters = (c and chunk.column(c) for c in (self.weights, self.cluster))
+        weights, clusters = (chunk.column(c) if c else None for c in (self.weights, self.cluster))
         columns = [chunk.column(column) for column in self.features]
         sparse = sparse_features(chunk, self.sparse_width)
         return Cases(columns, sparse, chunk.column(self.target), weights, clusters)
+
+    def usable(self, chunk: Chunk) -> Cases:
+        return self.gather(chunk).where(self.screen(chunk)[0])
 
     def screen(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
         """Which rows are usable, and how many lack each required column."""
@@ -105,25 +120,37 @@ def count_strata(cases: Cases, classes: int) -> np.ndarray:
     return np.bincount(cases.targets, minlength=classes) if classes else np.array([len(cases)])
 
 
-def strata_offsets(counts: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Where each partition's rows of each class would stand if the table were sorted by class."""
-    totals = np.sum(counts, axis=0)
-    return list(totals.cumsum() - totals + np.cumsum(counts, axis=0) - counts)
+@dataclass(frozen=True)
+class Strata:
+    """Where a partition's rows stand among those of their class."""
+
+    before: np.ndarray  # rows of each class in earlier partitions
+    totals: np.ndarray  # and in the whole table
+
+    @classmethod
+    def of(cls, counts: Sequence[np.ndarray]) -> list["Strata"]:
+        """From each partition's rows by class."""
+        totals = np.sum(counts, axis=0)
+        return [cls(before, totals) for before in np.cumsum(counts, axis=0) - counts]
 
 
-def with_folds(cases: Cases, offsets: np.ndarray, folds: int, seed: int) -> Cases:
-    """Deal the rows, class by class, in hands of one for each fold, each hand in a random order.
+def with_folds(cases: Cases, strata: Strata, folds: int, seed: int) -> Cases:
+    """Deal each class's rows in hands of one for each fold, each hand in a random order.
 
-    Folds are then stratified and even, and do not depend on how the table was cut into pieces.
+    The rows that a class has left over carry on round the folds from where the class before
+    stopped. Folds are then even to within one row, in each class and in all, and do not depend on
+    how the table was cut into pieces.
     """
-    if len(offsets) == 1:
-        places = offsets[0] + np.arange(len(cases))
-    else:
-        counts, places = count_strata(cases, len(offsets)), np.empty(len(cases), np.int64)
-        shifts = np.repeat(offsets - (counts.cumsum() - counts), counts)
-        places[cases.targets.argsort(kind="stable")] = shifts + np.arange(len(cases))
+    totals, ranks = strata.totals, np.arange(len(cases))
+    classes = cases.targets if len(totals) > 1 else np.zeros(1, np.intp)
+    if len(totals) > 1:
+        counts = count_strata(cases, len(totals))
+        ranks[classes.argsort(kind="stable")] = ranks - np.repeat(counts.cumsum() - counts, counts)
+    hands, seats = np.divmod(ranks + strata.before[classes], folds)
+    starts = (totals.cumsum() - totals)[classes]
     random = np.random.default_rng(seed)
     shuffles = random.permuted(np.tile(np.arange(folds, dtype=np.int16), (_SHUFFLES, 1)), axis=1)
     choices = random.integers(_SHUFFLES, size=4093)
-    hands, seats = np.divmod(places, folds)
-    return replace(cases, folds=shuffles[choices[hands % len(choices)], seats])
+    whole = hands < (totals // folds)[classes]
+    chosen = choices[(hands + starts) % len(choices)] * whole
+    return replace(cases, folds=shuffles[chosen, (seats + starts) % folds])

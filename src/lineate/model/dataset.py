@@ -8,7 +8,8 @@ import numpy as np
 
 from lineate.errors import InputError
 from lineate.metrics.evaluation import Notice
-from lineate.model.cases import Cases, Roles, count_strata, strata_offsets, with_folds
+from lineate.model.cases import Cases, Roles, Strata, count_strata, with_folds
+from lineate.model.omissions import count_rows
 from lineate.model.options import FitOptions
 from lineate.model.outcome import Distinct, Outcome, decide_outcome
 from lineate.model.results import RowCounts
@@ -34,26 +35,18 @@ def load_dataset(workspace: Workspace, target: str, options: FitOptions) -> Data
     chunks, schema, roles = _read(workspace, workspace.table.find(target), options)
     counts, lacking, distinct, clusters = chunks.reduce(partial(_look_over, roles))
     *starts, used = accumulate(counts, initial=0)
-    dropped = {c.name: int(n) for c, n in zip(roles.required, lacking, strict=True) if n}
-    rows = RowCounts(schema.rows, used, dropped)
-    if not used:
-        raise InputError(
-            f"No row is left to fit: {describe_dropped(rows)} "
-            "Use --missing impute, or --ignore the emptiest columns."
-        )
+    advice = "--missing impute fills in missing features, and --ignore leaves out a column."
+    rows, omissions = count_rows(roles, schema.rows, used, lacking, advice=advice)
     outcome = decide_outcome(roles.target, distinct, used, options.model, options.positive)
-    if outcome.model != "logistic" and (options.positive, options.threshold) != (None, None):
-        raise InputError(
-            f"--positive and --threshold are for logistic models, not {outcome.model}."
-        )
+    options.check_for(outcome.model)
     renumbering = None if clusters is None else (clusters > 0).cumsum() - 1
     cases = chunks.map(partial(_usable_cases, roles, outcome, renumbering), starts)
     del chunks
     folds = min(options.folds, used) if used > 2 else 0
     if folds:
-        offsets = strata_offsets(cases.reduce(partial(_strata, len(outcome.classes))))
-        cases = cases.map(partial(with_folds, folds=folds, seed=options.seed), offsets)
-    notices = workspace.table.notices + schema.notices + dropped_notices(rows)
+        strata = Strata.of(cases.reduce(partial(_strata, len(outcome.classes))))
+        cases = cases.map(partial(with_folds, folds=folds, seed=options.seed), strata)
+    notices = workspace.table.notices + schema.notices + omissions
     groups = 0 if clusters is None else int(np.count_nonzero(clusters))
     first_index = workspace.table.first_index
     return Dataset(
@@ -83,18 +76,13 @@ def _read(
     }
     judge = partial(resolve, categorical=categorical, protected=named + special)
     chunks, schema = workspace.read(kinds, judge)
-    for name in special:
-        if name in schema.left_out:
-            raise InputError(f"Column {name!r} has no values.")
-    if weights and schema.columns[weights].kind != "number":
-        raise InputError(f"The weights in {weights!r} must be numbers.")
     roles = Roles(
-        schema.columns[target],
+        schema.require(target),
         [schema.columns[name] for name in features if name in schema.columns],
         schema.sparse_width,
         options.missing == "impute",
-        schema.columns[weights] if weights else None,
-        schema.columns[cluster] if cluster else None,
+        schema.require(weights) if weights else None,
+        schema.require(cluster) if cluster else None,
     )
     return chunks, schema, roles
 
@@ -103,34 +91,19 @@ def _look_over(
     roles: Roles, chunk: Chunk
 ) -> tuple[list[int], np.ndarray, Distinct, np.ndarray | None]:
     usable, lacking = roles.screen(chunk)
-    clusters = roles.cluster and np.bincount(
-        chunk.column(roles.cluster)[usable], minlength=len(roles.cluster.levels)
-    )
+    clusters = None
+    if cluster := roles.cluster:
+        clusters = np.bincount(chunk.column(cluster)[usable], minlength=len(cluster.levels))
     return [int(usable.sum())], lacking, Distinct.of(chunk.column(roles.target)[usable]), clusters
 
 
 def _usable_cases(
     roles: Roles, outcome: Outcome, renumbering: np.ndarray | None, chunk: Chunk, start: int
 ) -> Cases:
-    cases = roles.gather(chunk).where(roles.screen(chunk)[0])
+    cases = roles.usable(chunk)
     clusters = None if renumbering is None else renumbering[cases.clusters]
     return replace(cases, targets=outcome.encode(cases.targets), clusters=clusters, start=start)
 
 
 def _strata(classes: int, cases: Cases) -> list[np.ndarray]:
     return [count_strata(cases, classes)]
-
-
-def describe_dropped(rows: RowCounts) -> str:
-    worst = sorted(rows.dropped.items(), key=lambda item: -item[1])
-    listed = ", ".join(f"{name!r} {count:,}" for name, count in worst[:8]) + ", …" * (
-        len(worst) > 8
-    )
-    cause = f"values that are missing or cannot be used ({listed})" if worst else "a weight of 0"
-    return f"{rows.read - rows.used:,} of {rows.read:,} rows are left out for {cause}."
-
-
-def dropped_notices(rows: RowCounts) -> list[Notice]:
-    if rows.used == rows.read:
-        return []
-    return [Notice("dropped_rows", list(rows.dropped), describe_dropped(rows))]

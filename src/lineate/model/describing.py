@@ -11,6 +11,8 @@ from lineate.model.predictor import Noise
 from lineate.model.results import Coefficient, Penalty, PenaltyKind, PenaltyPath
 from lineate.model.training import Trained
 from lineate.solvers import solve_path
+from lineate.solvers.objective import move_intercept
+from lineate.solvers.survey import take_survey
 
 _MOST_TERMS_WITH_INTERVALS = 1000  # the model file holds half their square in numbers
 _TERMS_ON_THE_PATH = 10
@@ -22,14 +24,15 @@ def estimate_errors(trained: Trained, options: FitOptions) -> Estimates:
     if problem.penalty.absent and (options.solver != "auto" or stopped_short):
         note = "Standard errors hold at the exact optimum only, and are left out."
         return without_errors(problem, solution.coefficients, note)
-    errors: ErrorKind = "cluster" if options.cluster else options.errors  # type: ignore[assignment]
+    errors: ErrorKind = "cluster" if options.cluster else options.errors
     result = estimate(
         problem, solution.coefficients, errors, trained.rows.dataset.clusters, trained.moments
     )
     if solution.separation is not None:
         # A coefficient on its way to infinity has no error; the others have those of their limits.
         runaway = runaway_shares(problem, solution.separation) > 1e-3
-        moving = abs(solution.separation[-1]).max() > 1e-3
+        centre = take_survey(problem.source, problem.intercept).mean
+        moving = abs(move_intercept(solution.separation, -centre)[-1]).max() > 1e-3
         result.std_errors[:, np.r_[[moving] * problem.intercept, runaway].astype(bool)] = np.nan
         result.note = None
     return result
@@ -37,25 +40,30 @@ def estimate_errors(trained: Trained, options: FitOptions) -> Estimates:
 
 def list_coefficients(trained: Trained, result: Estimates) -> list[Coefficient]:
     outcome, intercept = trained.rows.dataset.outcome, trained.problem.intercept
-    terms = [(None, None)] * intercept + trained.design.terms  # type: ignore[operator]
+    terms: list[tuple[str | None, str | None]] = [(None, None)] * intercept
+    terms += trained.design.terms
     labels: list[str | None] = [*outcome.classes[-len(result.estimates) :]] or [None]
     if outcome.positive is not None:
         labels = [outcome.classes[outcome.positive]]
-    absent = np.full(result.estimates.shape, np.nan)
-    inflation = absent.copy()
-    if intercept and trained.factor and trained.moments:
-        variances = np.square(trained.factor.inverse_root()).sum(axis=1)
-        inflation[:, 1:] = variances * trained.moments.gram.diagonal()
     figures = {
         "std_error": result.std_errors,
         "statistic": result.statistics,
         "p_value": result.p_values,
         "lower": result.intervals()[..., 0],
         "upper": result.intervals()[..., 1],
-        "odds_ratio": result.odds_ratios if outcome.classes else absent,
-        "vif": inflation,
     }
-    lists = {name: array.tolist() for name, array in figures.items() if array is not absent}
+    # An odds ratio compares with something: one unit less or a reference level, and another class.
+    if outcome.model == "logistic" or (outcome.classes and trained.problem.penalty.absent):
+        references = reference_levels(trained)
+        compares = [name is not None and (not level or name in references) for name, level in terms]
+        figures["odds_ratio"] = np.where(compares, result.odds_ratios, np.nan)
+    if intercept and trained.factor and trained.moments:
+        variances = np.square(trained.factor.inverse_root()).sum(axis=1)
+        inflation = np.r_[np.nan, variances * trained.moments.gram.diagonal()]
+        figures["vif"] = np.broadcast_to(inflation, result.estimates.shape)
+    if (scales := trained.problem.penalty.scales) is not None:
+        figures["standardised"] = result.estimates * np.r_[[np.nan] * intercept, scales]
+    lists = {name: array.tolist() for name, array in figures.items()}
     return [
         Coefficient(
             column=column,
@@ -83,7 +91,7 @@ def describe_noise(result: Estimates) -> Noise | None:
 def describe_penalty(trained: Trained, options: FitOptions) -> Penalty:
     if trained.alpha is None:
         return Penalty()
-    kind: PenaltyKind = "ridge" if options.penalty == "auto" else options.penalty  # type: ignore[assignment]
+    kind: PenaltyKind = "ridge" if options.penalty == "auto" else options.penalty
     search, scales = trained.search, trained.problem.penalty.scales
     if search is None or scales is None:
         return Penalty(kind, trained.alpha, options.l1_share)
@@ -93,6 +101,8 @@ def describe_penalty(trained: Trained, options: FitOptions) -> Penalty:
     fits = solve_path(search.problem, search.penalties)
     traces = np.array([fit.coefficients[largest, outputs] * scales[largest] for fit in fits])
     names = [" = ".join(filter(None, trained.design.terms[at])) for at in largest]
+    if (outcome := trained.rows.dataset.outcome).model == "softmax":
+        names = [f"{outcome.classes[at]}: {name}" for at, name in zip(outputs, names, strict=True)]
     path = PenaltyPath(search.alphas.tolist(), search.losses.tolist(), traces.T.tolist(), names)
     return Penalty(kind, trained.alpha, options.l1_share, path)
 

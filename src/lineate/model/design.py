@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lineate.blocks import Block, DenseBlock, DeviceBlock, Layout, SparseBlock
-from lineate.model.cases import Cases, filled, strata_offsets, with_folds
+from lineate.model.cases import Cases, Strata, filled, with_folds
 from lineate.model.census import Census
 from lineate.model.dataset import Dataset
 from lineate.runtime.arrays import to_device
@@ -34,9 +34,9 @@ class Design:
     def of(cls, dataset: Dataset, census: Census, references: bool, intercept: bool) -> "Design":
         """With `references` each category's first level has no term, but as in R, the first
         category keeps all its levels when there is no intercept."""
-        chosen = []
+        chosen: list[np.ndarray] = []
         for table in census.levels:
-            chosen.append(np.ones(1, bool) if table is None else table.any(axis=1))
+            chosen.append(np.ones(1, bool) if table is None else table.sum(axis=1) > 0)
             if table is not None and references:
                 chosen[-1][chosen[-1].argmax()], intercept = not intercept, True
         roles = dataset.roles
@@ -110,7 +110,7 @@ class TrainingRows:
         starts = list(accumulate((int(counts.sum()) for counts in strata[:-1]), initial=0))
         settings = design, self.fold, outcome.positive == 0, self.census.rows, inner_folds, seed
         encode = partial(_encode, *settings)
-        source = Source.over(self.dataset.cases.map(encode, starts, strata_offsets(strata)))
+        source = Source.over(self.dataset.cases.map(encode, starts, Strata.of(strata)))
         if self.device in (None, "cpu"):
             return source
         moved = source.view(partial(_on_device, self.device))
@@ -126,10 +126,13 @@ def _encode(
     seed: int,
     cases: Cases,
     start: int,
-    offsets: np.ndarray,
+    strata: Strata,
 ) -> Rows:
     cases = cases.outside(fold)
-    folds = with_folds(cases, offsets, inner_folds, seed + 1).folds if inner_folds else None
+    folds = with_folds(cases, strata, inner_folds, seed + 1).folds if inner_folds else None
+    if folds is not None and len(strata.totals) > 1:
+        # No alpha can predict a class that the fit has not seen, so its only row is never held out.
+        folds[(strata.totals == 1)[cases.targets]] = -1
     targets = cases.targets[None] if cases.targets.dtype.kind == "f" else cases.targets
     block = design.block(cases, table_rows)
     return Rows(

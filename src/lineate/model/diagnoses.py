@@ -1,22 +1,19 @@
 """What can be wrong with a set of terms, in sentences that name them."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from lineate.inference.separation import separating_columns
-from lineate.metrics.evaluation import Notice
-from lineate.model.cases import Cases, filled
+from lineate.metrics.evaluation import Evaluation, Notice
 from lineate.model.census import Census
 from lineate.model.dataset import Dataset
 from lineate.model.design import Design, Term
+from lineate.model.leakage import leaking_columns
 from lineate.solvers import Problem
 from lineate.solvers.factor import Factor
 
 _MOST_NAMED = 6
-_SAMPLE_CELLS = 1_000_000
-_REPRODUCES = 0.9999  # the share of variance that one column explains
 
 
 def _listed(phrases: Sequence[str]) -> str:
@@ -69,6 +66,7 @@ def empty_levels(dataset: Dataset, census: Census) -> Notice | None:
 def separation_notice(design: Design, problem: Problem, direction: np.ndarray) -> Notice:
     terms = [design.terms[at] for at in separating_columns(problem, direction)]
     named = _listed([_name(term) for term in terms]) or "the intercept"
+    named = f"a combination of {named}" if len(terms) > _MOST_NAMED else named
     return _separation(terms, f"some rows' class follows with certainty from {named}")
 
 
@@ -77,16 +75,8 @@ def _separation(terms: Sequence[Term], evidence: str) -> Notice:
     return Notice("separation", _columns(terms), message)
 
 
-def leak_notices(dataset: Dataset, census: Census) -> list[Notice]:
-    """Columns that give the target away, judged on evenly spaced rows."""
-    features = dataset.roles.features
-    stride = 1 + max(census.rows * len(features) // _SAMPLE_CELLS, census.rows // 20_000)
-    parts: list[Cases] = dataset.cases.reduce(partial(_every, stride))
-    targets, leaks = np.concatenate([part.targets for part in parts]), []
-    for at, column in enumerate(features):
-        values = filled(np.concatenate([part.columns[at] for part in parts]), census.fills[at])
-        if len(targets) > 5 and _gives_away(values, targets):
-            leaks.append(column.name)
+def leak_notices(dataset: Dataset) -> list[Notice]:
+    leaks = leaking_columns(dataset)
     message = (
         f"The target is reproduced almost exactly by {_listed(list(map(repr, leaks)))}. If that "
         "would not be known when a prediction is needed, leave it out with --ignore."
@@ -94,24 +84,14 @@ def leak_notices(dataset: Dataset, census: Census) -> list[Notice]:
     return [Notice("leakage", leaks, message)] if leaks else []
 
 
-def _every(stride: int, cases: Cases) -> list[Cases]:
-    rows = np.arange(-cases.start % stride, len(cases), stride)
-    return [Cases(cases.columns, None, cases.targets).take(rows)]
-
-
-def _gives_away(values: np.ndarray, targets: np.ndarray) -> bool:
-    numeric_values, numeric_targets = values.dtype.kind == "f", targets.dtype.kind == "f"
-    if np.ptp(values) == 0 or np.ptp(targets) == 0:
-        return False
-    if numeric_values and numeric_targets:
-        return np.corrcoef(values, targets)[0, 1] ** 2 > _REPRODUCES
-    groups, amounts = (targets, values) if numeric_values else (values, targets)
-    counts, amounts = np.bincount(groups), amounts - amounts.mean()
-    means = np.bincount(groups, amounts) / np.maximum(counts, 1)
-    explained = counts @ np.square(means) / (amounts @ amounts)
-    # Levels with a row or two each would explain anything, and classes with one mean nothing.
-    enough_rows = len(groups) > 4 * np.count_nonzero(counts)
-    apart = not numeric_values or len(np.unique(means[counts > 0].round(9))) == np.count_nonzero(
-        counts
+def threshold_notices(evaluation: Evaluation, threshold: float | str | None) -> list[Notice]:
+    """A rare class is seldom more likely than not, even where the model ranks its rows well."""
+    kinds = {notice.kind for notice in evaluation.notices}
+    useless = kinds & {"no_better_than_baseline", "never_predicted"}
+    if threshold is not None or not useless or evaluation.intervals.get("roc_auc", [0])[0] <= 0.5:
+        return []
+    message = (
+        "The probabilities rank the rows better than chance, so a threshold of 0.5 may not suit "
+        "these classes. Try --threshold f1."
     )
-    return explained > _REPRODUCES and enough_rows and apart
+    return [Notice("threshold", [], message)]

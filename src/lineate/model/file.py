@@ -6,11 +6,15 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lineate.errors import InputError
-from lineate.model.predictor import Predictor
+from lineate.metrics.evaluation import Evaluation
+from lineate.model.outcome import Outcome, spell
+from lineate.model.predictor import Feature, Predictor
 from lineate.model.results import Results
 from lineate.tables import ReadOptions
+from lineate.tables.options import MAX_SPARSE_COLUMNS
 
 FORMAT = "lineate-model"
 VERSION = 1
@@ -31,6 +35,15 @@ class Record(_Heading):
     def of(cls, predictor: Predictor, results: Results, reading: ReadOptions) -> "Record":
         return cls(FORMAT, VERSION, predictor, results, list(reading.na), reading.no_header)
 
+    def evaluated(self, evaluation: Evaluation) -> "Record":
+        """With these metrics and their warnings in place of any earlier ones."""
+        outdated = self.results.evaluation.notices if self.results.evaluation else []
+        notices = [notice for notice in self.results.warnings if notice not in outdated]
+        results = replace(
+            self.results, evaluation=evaluation, warnings=notices + evaluation.notices
+        )
+        return replace(self, results=results)
+
 
 def encode_record(record: Record) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
@@ -50,8 +63,8 @@ def read_record(path: str | PathLike[str]) -> Record:
             raise msgspec.ValidationError(f"its format is {heading.format!r} {heading.version}")
         if heading.version > VERSION:
             raise InputError(
-                f"{path} has format version {heading.version}, from a newer lineate. This one reads "
-                f"up to version {VERSION}, so upgrade it."
+                f"{path} has format version {heading.version}, from a newer lineate. This one "
+                f"reads up to version {VERSION}, so upgrade it."
             )
         record = msgspec.json.decode(data, type=Record)
         for part, consistent in _checks(record):
@@ -67,30 +80,64 @@ def read_record(path: str | PathLike[str]) -> Record:
 def _checks(record: Record) -> Iterator[tuple[str, bool]]:
     """What types cannot say. Each check may rely on those before it."""
     predictor, outcome = record.predictor, record.predictor.outcome
-    count, model = len(outcome.classes), outcome.model
-    yield "classes", {"linear": count == 0, "logistic": count == 2, "softmax": count > 1}[model]
-    yield "classes", outcome.positive in ((0, 1) if model == "logistic" else (None,))
-    yield "classes", len(set(outcome.classes)) == count and len(predictor.baseline) == max(count, 1)
-    yield "results", record.results.model == model
-    yield "intercepts", len(predictor.intercepts) == outcome.loss.outputs
-    yield "threshold and probabilities", 0 <= predictor.threshold <= 1
-    terms, rows = 0, []
+    yield "classes", _has_sound_classes(outcome)
+    yield "class shares", len(predictor.baseline) == max(len(outcome.classes), 1)
+    yield "results", record.results.model == outcome.model and _has_sound_tables(record.results)
+    yield "threshold and classes", 0 <= predictor.threshold <= 1
+    terms, rows = 0, [predictor.intercepts]
     for feature in predictor.features:
-        levels, fill = feature.column.levels, feature.fill
-        yield "levels", bool(levels) == (feature.column.kind == "category")
-        yield "weights", len(feature.weights) == len(feature.terms) == max(len(set(levels)), 1)
-        yield "fill values", (fill is not None) == predictor.impute
-        yield (
-            "fill values",
-            fill is None or not levels or (type(fill) is int and 0 <= fill < len(levels)),
-        )
-        terms, rows = terms + sum(feature.terms), [*rows, *feature.weights]
+        yield "features", _is_sound_feature(feature, predictor.impute)
+        terms += sum(feature.terms)
+        rows += feature.weights
     if sparse := predictor.sparse:
-        yield "weights", len(sparse.weights) == len(sparse.columns)
+        yield "weights", len(sparse.weights) == len(sparse.columns) and not predictor.features
         yield "columns", all(0 <= column < sparse.width for column in sparse.columns)
-        terms, rows = terms + len(sparse.columns), rows + sparse.weights
+        yield "columns", sparse.first_index in (0, 1) and 0 <= sparse.width <= MAX_SPARSE_COLUMNS
+        terms += len(sparse.columns)
+        rows += sparse.weights
     yield "weights", all(len(row) == outcome.loss.outputs for row in rows)
     if noise := predictor.noise:
         size = len(noise.root[0]) if noise.root else -1
         lengths = [size - at for at in range(terms + 1)]
         yield "intervals", len(noise.centre) == terms and list(map(len, noise.root)) == lengths
+        yield "intervals", noise.sd >= 0 and noise.degrees_of_freedom > 0
+
+
+def _has_sound_classes(outcome: Outcome) -> bool:
+    classes, column, model = outcome.classes, outcome.column, outcome.model
+    count = len(set(classes))
+    if not {"linear": count == 0, "logistic": count == 2, "softmax": count > 1}[model]:
+        return False
+    if outcome.positive not in ((0, 1) if model == "logistic" else (None,)):
+        return False
+    if column.kind == "category":
+        return column.levels == classes and len(classes) == count > 0
+    try:
+        return not column.levels and classes == list(map(spell, sorted(set(map(float, classes)))))
+    except (ValueError, OverflowError):
+        return False
+
+
+def _is_sound_feature(feature: Feature, impute: bool) -> bool:
+    levels, fill = feature.column.levels, feature.fill
+    return (
+        bool(levels) == (feature.column.kind == "category")
+        and len(levels) == len(set(levels))
+        and len(feature.weights) == len(feature.terms) == max(len(levels), 1)
+        and (fill is not None) == impute
+        and (fill is None or not levels or (type(fill) is int and 0 <= fill < len(levels)))
+    )
+
+
+def _has_sound_tables(results: Results) -> bool:
+    """Whether the tables that a summary or a report lays out are rectangular."""
+    evaluation, path = results.evaluation, results.penalty.path
+    if evaluation and evaluation.confusion:
+        matrix = evaluation.confusion
+        if {len(matrix), *map(len, matrix)} != {len(evaluation.classes or [])}:
+            return False
+    return path is None or (
+        len(path.names) == len(path.coefficients)
+        and {len(path.losses), *map(len, path.coefficients)} == {len(path.alphas)}
+        and min(path.alphas, default=0) > 0
+    )

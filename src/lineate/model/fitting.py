@@ -10,7 +10,7 @@ from lineate.metrics.tally import ClassTally
 from lineate.model import describing
 from lineate.model.cases import Cases
 from lineate.model.dataset import Dataset, load_dataset
-from lineate.model.diagnoses import leak_notices
+from lineate.model.diagnoses import leak_notices, threshold_notices
 from lineate.model.file import Record
 from lineate.model.judging import Tally, tally, verdict
 from lineate.model.options import FitOptions, Resources
@@ -31,38 +31,44 @@ def fit_table(
         dataset = load_dataset(workspace, target, options)
         announce("Fitting")
         predictor, results = _describe(train(dataset, options, None, resources.device), options)
-        curves = None
-        if dataset.folds:
-            judge = partial(_judge_fold, dataset, options, resources.device)
-            total = merge_all(map(judge, range(dataset.folds)))
-            method = f"{dataset.folds}-fold cross-validation"
-            results.evaluation, curves = verdict(total, dataset.outcome, method)
-            results.warnings += results.evaluation.notices
-    return Record.of(predictor, results, reading), curves
+        record = Record.of(predictor, results, reading)
+        if not dataset.folds:
+            return record, None
+        judge = partial(_judge_fold, dataset, options, resources.device)
+        total = merge_all(map(judge, range(dataset.folds)))
+    evaluation, curves = verdict(total, dataset.outcome, f"{dataset.folds}-fold cross-validation")
+    if dataset.outcome.model == "logistic":
+        evaluation.notices = evaluation.notices + threshold_notices(evaluation, options.threshold)
+    return record.evaluated(evaluation), curves
 
 
-def _judge_fold(dataset: Dataset, options: FitOptions, device: str | None, fold: int) -> Tally:
+def _judge_fold(
+    dataset: Dataset, options: FitOptions, device: str | None, fold: int
+) -> Tally | None:
     announce(f"Cross-validating, fold {fold + 1} of {dataset.folds}")
     predictor = _predictor(train(dataset, options, fold, device), options)
-    return dataset.cases.reduce(partial(_tally_inside, predictor, fold, True))
+    return dataset.cases.reduce(partial(_tally_inside, predictor, fold))
 
 
-def _tally_inside(predictor: Predictor, fold: int | None, inside: bool, cases: Cases) -> Any:
-    return tally(predictor, cases.where(cases.folds == fold) if inside else cases.outside(fold))
+def _tally_inside(predictor: Predictor, fold: int, cases: Cases) -> Tally | None:
+    return tally(predictor, cases.inside(fold))
+
+
+def _tally_outside(predictor: Predictor, fold: int | None, cases: Cases) -> Tally | None:
+    return tally(predictor, cases.outside(fold))
 
 
 def _predictor(trained: Trained, options: FitOptions) -> Predictor:
     rows, dataset = trained.rows, trained.rows.dataset
     coefficients, width = trained.solution.coefficients, dataset.roles.sparse_width
     predictor = Predictor.of(dataset.outcome, trained.design, rows.census, coefficients, width)
-    if isinstance(options.threshold, str):
-        seen: ClassTally = dataset.cases.reduce(partial(_tally_inside, predictor, rows.fold, False))
-        return replace(predictor, threshold=seen.best_f1_threshold(dataset.outcome.positive or 0))
-    return (
-        predictor
-        if options.threshold is None
-        else replace(predictor, threshold=float(options.threshold))
-    )
+    if options.threshold is None:
+        return predictor
+    if not isinstance(options.threshold, str):
+        return replace(predictor, threshold=float(options.threshold))
+    seen = dataset.cases.reduce(partial(_tally_outside, predictor, rows.fold))
+    assert isinstance(seen, ClassTally)
+    return replace(predictor, threshold=seen.best_f1_threshold(dataset.outcome.positive or 0))
 
 
 def _describe(trained: Trained, options: FitOptions) -> tuple[Predictor, Results]:
@@ -83,7 +89,7 @@ def _describe(trained: Trained, options: FitOptions) -> tuple[Predictor, Results
         reference_class=outcome.classes[0] if relative else None,
         threshold=None if outcome.positive is None else predictor.threshold,
         converged=bool(trained.solution.converged),
-        solver="exact" if options.solver == "auto" else options.solver,  # type: ignore[arg-type]
+        solver="exact" if options.solver == "auto" else options.solver,
         penalty=describing.describe_penalty(trained, options),
         rows=dataset.rows,
         left_out=dataset.left_out | dropped,
@@ -94,7 +100,7 @@ def _describe(trained: Trained, options: FitOptions) -> tuple[Predictor, Results
         warnings=[
             *trained.notices,
             *describing.solver_notices(trained, estimates, options),
-            *leak_notices(dataset, census),
+            *leak_notices(dataset),
             *dataset.notices,
         ],
     )

@@ -39,7 +39,8 @@ def _tally_rows(predictor: Predictor, cases: Cases, rows: np.ndarray) -> Tally:
     )
 
 
-def verdict(total: Tally, outcome: Outcome, method: str) -> tuple[Evaluation, Curves]:
+def verdict(total: Tally | None, outcome: Outcome, method: str) -> tuple[Evaluation, Curves]:
+    assert total is not None, "a table without usable rows is refused before it is judged"
     if isinstance(total, RegressionTally):
         return total.evaluation(method), total.curves()
     labels = outcome.classes, outcome.positive

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 from lineate.errors import InputError
+from lineate.model.results import ModelKind, PenaltyKind
 from lineate.tables import ReadOptions
 
 Names = str | Sequence[str]
-Options = TypeVar("Options")
 
 _CHOICES = {
     "model": ("auto", "linear", "logistic", "softmax"),
@@ -64,10 +64,10 @@ class FitOptions:
     no_intercept: bool = False
     weights: str | None = None
     missing: str = "drop"
-    penalty: str = "auto"
+    penalty: PenaltyKind | Literal["auto"] = "auto"
     alpha: float | None = None
     l1_ratio: float | None = None
-    solver: str = "auto"
+    solver: Literal["auto", "gd", "sgd"] = "auto"
     learning_rate: float | str | None = None
     batch_size: int | None = None
     epochs: int | None = None
@@ -76,7 +76,7 @@ class FitOptions:
     seed: int = 0
     positive: Any = None
     threshold: float | str | None = None
-    errors: str = "classical"
+    errors: Literal["classical", "hc1", "hc3"] = "classical"
     cluster: str | None = None
 
     def __post_init__(self) -> None:
@@ -111,7 +111,7 @@ class FitOptions:
             ),
             (
                 descent and self.penalty in ("lasso", "elasticnet"),
-                "Gradient descent cannot give the exact zeros of an L1 penalty. Leave out --solver.",
+                "Gradient descent cannot give the zeros of an L1 penalty. Leave out --solver.",
             ),
             (
                 robust and (penalised or descent),
@@ -123,6 +123,10 @@ class FitOptions:
             ),
             (self.cv and self.test is not None, "--cv and --test exclude each other."),
         ]
+
+    def check_for(self, model: ModelKind) -> None:
+        if model != "logistic" and (self.positive, self.threshold) != (None, None):
+            raise InputError(f"--positive and --threshold are for logistic models, not {model}.")
 
     @property
     def folds(self) -> int:

@@ -87,7 +87,8 @@ def decide_outcome(
         return Outcome(kind, column, labels)
     if len(labels) != 2:
         raise InputError(
-            f"A logistic model needs two classes, but {name!r} has {len(labels)}. Use --model softmax."
+            f"A logistic model needs two classes, but {name!r} has {len(labels)}. "
+            "Use --model softmax."
         )
     return Outcome(kind, column, labels, 1 if positive is None else find_label(labels, positive))
 

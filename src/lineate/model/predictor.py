@@ -18,9 +18,7 @@ class Feature(Struct, frozen=True):
     column: ColumnType
     weights: list[list[float]]  # [level][output]; a number has one row
     terms: list[bool]  # whether each row was fitted, rather than fixed as the reference
-    fill: int | float | None = (
-        None  # stands in for a missing value: a number, or a level's position
-    )
+    fill: int | float | None = None  # for a missing value: a number, or a level's position
 
 
 class SparseFeatures(Struct, frozen=True):
@@ -78,7 +76,7 @@ class Predictor(Struct, frozen=True):
                     replace(feature.column, levels=[feature.column.levels[at] for at in seen]),
                     [feature.weights[at] for at in seen],
                     [feature.terms[at] for at in seen],
-                    None if feature.fill is None else seen.index(feature.fill),
+                    None if feature.fill is None else seen.index(int(feature.fill)),
                 )
             features += [feature] * any(feature.terms)
         levels = self.outcome.classes if self.outcome.column.levels else []
@@ -106,9 +104,8 @@ class Predictor(Struct, frozen=True):
         if positive is None:
             return raw.argmax(axis=0), loss.mean(raw)
         probabilities = loss.mean(np.concatenate([-raw, raw] if positive else [raw, -raw]))
-        return np.where(
-            probabilities[positive] >= self.threshold, positive, 1 - positive
-        ), probabilities
+        chosen = probabilities[positive] >= self.threshold
+        return np.where(chosen, positive, 1 - positive), probabilities
 
     def half_widths(self, cases: Cases, noise: Noise, level: float) -> np.ndarray:
         """Of the intervals that hold a new value with probability `level`."""

@@ -25,6 +25,7 @@ class Coefficient(Struct, kw_only=True):
     upper: float | None = None
     odds_ratio: float | None = None
     vif: float | None = None
+    standardised: float | None = None  # with a penalty: the estimate on the scale that it acts on
 
 
 class RowCounts(Struct):

@@ -10,11 +10,10 @@ from lineate.errors import InputError
 from lineate.metrics.evaluation import Evaluation
 from lineate.metrics.tally import ClassTally, RegressionTally
 from lineate.model.cases import Roles
-from lineate.model.dataset import describe_dropped, dropped_notices
 from lineate.model.judging import Tally, verdict
+from lineate.model.omissions import count_rows
 from lineate.model.options import FitOptions, reading_options
 from lineate.model.outcome import Distinct, Outcome, decide_outcome
-from lineate.model.results import RowCounts
 from lineate.model.workspace import open_workspace
 from lineate.tables import Chunk, Kind, resolve
 
@@ -27,25 +26,19 @@ def score_table(
         names = [workspace.table.find(n) for n in (actual, predicted, choices.weights) if n]
         kinds: dict[str, Kind] = dict.fromkeys(names, "auto")
         chunks, schema = workspace.read(kinds, partial(resolve, protected=names))
-        if schema.left_out:
-            raise InputError(f"Column {next(iter(schema.left_out))!r} has no values.")
-        target, guess, *weights = (schema.columns[name] for name in names)
-        if weights and weights[0].kind != "number":
-            raise InputError(f"The weights in {weights[0].name!r} must be numbers.")
+        target, guess, *weights = map(schema.require, names)
         roles = Roles(target, [guess], 0, False, *weights)
         used, lacking, actuals, guesses, outside = chunks.reduce(partial(_look_over, roles))
-        dropped = {c.name: int(n) for c, n in zip(roles.required, lacking, strict=True) if n}
-        rows = RowCounts(schema.rows, used, dropped)
-        if not used:
-            raise InputError(f"No row can be scored: {describe_dropped(rows)}")
+        _, omissions = count_rows(roles, schema.rows, used, lacking)
         outcome, soft = _decide(roles, actuals, guesses, not outside, used, choices)
+        choices.check_for(outcome.model)
+        if choices.threshold is not None and not soft:
+            raise InputError(f"--threshold needs probabilities, but {guess.name!r} holds classes.")
         threshold = 0.5 if choices.threshold is None else float(choices.threshold)
         total = chunks.reduce(partial(_tally, roles, outcome, threshold if soft else None))
-    method = f"the predictions in {guess.name}"
-    evaluation = verdict(total, outcome, method)[0]
-    notices = workspace.table.notices + schema.notices + dropped_notices(rows)
-    evaluation.notices = evaluation.notices + notices
-    evaluation.rows_left_out = rows.read - used
+    evaluation = verdict(total, outcome, f"the predictions in {guess.name}")[0]
+    evaluation.notices = evaluation.notices + workspace.table.notices + schema.notices + omissions
+    evaluation.rows_left_out = schema.rows - used
     return outcome, evaluation
 
 
@@ -53,7 +46,7 @@ def _look_over(roles: Roles, chunk: Chunk) -> tuple[int, np.ndarray, Distinct, D
     usable, lacking = roles.screen(chunk)
     cases = roles.gather(chunk).where(usable)
     [guesses] = cases.columns
-    outside = np.count_nonzero((guesses < 0) | (guesses > 1))
+    outside = int(np.count_nonzero((guesses < 0) | (guesses > 1)))
     return len(cases), lacking, Distinct.of(cases.targets), Distinct.of(guesses), outside
 
 
@@ -65,11 +58,15 @@ def _decide(
     fractions = guess.kind == "number" and bool((guesses.values % 1).any())
     unlike = fractions and not np.isin(guesses.values, actuals.values).all()
     if model != "linear" and len(actuals.values) == 2 and unlike and shares:
-        return decide_outcome(target, actuals, rows, "logistic", choices.positive), True
+        outcome = decide_outcome(target, actuals, rows, "logistic", choices.positive)
+        # `predict` names the class in the heading of each column of probabilities.
+        if choices.positive is None and guess.name == f"probability_{outcome.classes[0]}":
+            outcome = replace(outcome, positive=0)
+        return outcome, True
     if (target.kind == "category") != (guess.kind == "category"):
         raise InputError(
-            f"{target.name!r} and {guess.name!r} must both hold numbers or both hold labels, unless "
-            "there are two classes and the predictions are probabilities."
+            f"{target.name!r} and {guess.name!r} must both hold numbers or both hold labels, "
+            "unless there are two classes and the predictions are probabilities."
         )
     if target.kind == "category":
         levels = sorted({*target.levels, *guess.levels})
@@ -81,7 +78,7 @@ def _decide(
 
 
 def _tally(roles: Roles, outcome: Outcome, threshold: float | None, chunk: Chunk) -> Tally | None:
-    cases = roles.gather(chunk).where(roles.screen(chunk)[0])
+    cases = roles.usable(chunk)
     if not len(cases):
         return None
     [guesses], classes = cases.columns, len(outcome.classes)

@@ -22,6 +22,7 @@ from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.survey import take_survey
 
 _INNER_FOLDS = 5
+_ROUNDING = 1e-15  # a spread this small beside the mean is that of a constant
 
 
 @dataclass
@@ -70,7 +71,10 @@ def _too_many_terms(design: Design, rows: TrainingRows, options: FitOptions) -> 
     terms = design.width + (not options.no_intercept)
     if terms <= rows.census.rows:
         return None
-    message = f"There are more terms ({terms:,}) than rows ({rows.census.rows:,}), so no single unpenalised estimate exists."
+    message = (
+        f"There are more terms ({terms:,}) than rows ({rows.census.rows:,}), "
+        "so no single unpenalised estimate exists."
+    )
     return Notice("too_many_terms", [], message)
 
 
@@ -97,17 +101,39 @@ def _unpenalised(rows: TrainingRows, design: Design, options: FitOptions) -> Tra
     return _solved(trained, options)
 
 
-def _penalised(rows: TrainingRows, options: FitOptions) -> Trained:
+def _standardised(
+    rows: TrainingRows, options: FitOptions, folds: int
+) -> tuple[Trained, np.ndarray]:
+    """Every level and every number that varies, and the scale of each in the penalty."""
     design = Design.of(rows.dataset, rows.census, references=False, intercept=True)
-    folds = 0 if options.alpha else min(_INNER_FOLDS, rows.census.rows)
-    problem = _problem(rows, design, options, folds)
-    deviations = np.sqrt(take_survey(problem.source, intercept=True, exact=True).variance)
-    scales = np.where(design.numeric & (deviations > 0), deviations, 1.0)
+    trained = Trained(rows, design, _problem(rows, design, options, folds))
+    survey = take_survey(trained.problem.source, intercept=True, exact=True)
+    deviations = np.sqrt(survey.variance)
+    varies = deviations > _ROUNDING * abs(survey.mean)
+    scales = np.where(design.numeric & varies, deviations, 1.0)
+    # Beside an intercept a constant has no effect. An unused LIBSVM feature is not worth a word.
+    idle = np.flatnonzero(~varies[: design.width - len(design.sparse_columns)])
+    if options.no_intercept or not len(idle):
+        return trained, scales
+    del trained, survey
+    notices = diagnoses.constant_notice([(design.terms[at][0], None) for at in idle])
+    design = design.keeping(np.delete(np.arange(design.width), idle))
+    trained = Trained(rows, design, _problem(rows, design, options, folds), notices)
+    return trained, np.delete(scales, idle)
+
+
+def _penalised(rows: TrainingRows, options: FitOptions) -> Trained:
+    one_class = rows.dataset.outcome.classes and np.count_nonzero(rows.census.mean_target) == 1
+    folds = 0 if options.alpha or one_class else min(_INNER_FOLDS, rows.census.rows)
+    trained, scales = _standardised(rows, options, folds)
+    problem = trained.problem
     unit = Penalty(options.l1_share, 1 - options.l1_share, scales)
-    search = search_alpha(replace(problem, penalty=unit), folds) if folds > 1 else None
-    alpha = search.best if search else options.alpha or 1.0
-    problem = replace(problem, penalty=unit.times(alpha * problem.source.total_weight()))
-    return _solved(Trained(rows, design, problem, alpha=alpha, search=search), options)
+    if folds > 1 and trained.design.width:
+        trained.search = search_alpha(replace(problem, penalty=unit), folds)
+    trained.alpha = trained.search.best if trained.search else options.alpha or 1.0
+    penalty = unit.times(trained.alpha * problem.source.total_weight())
+    trained.problem = replace(problem, penalty=penalty)
+    return _solved(trained, options)
 
 
 def _solved(trained: Trained, options: FitOptions) -> Trained:

@@ -69,4 +69,4 @@ def _draw(share: float, rows: Rows) -> Rows:
 
 
 def _in_fold(fold: int, inside: bool, rows: Rows) -> np.ndarray:
-    return (rows.folds == fold) == inside
+    return (np.asarray(rows.folds) == fold) == inside

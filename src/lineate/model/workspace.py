@@ -34,13 +34,19 @@ class Workspace:
         self, kinds: Mapping[str, Kind], judge: Callable[[Profile], Schema]
     ) -> tuple[Store[Chunk], Schema]:
         """Parse these columns. That happens twice only if early pieces misled about a type."""
-        announce("Reading")
         chunks = self.keep(methodcaller("read", dict(kinds)), self.table.pieces)
         schema = judge(chunks.reduce(Chunk.profile))
         if schema.reread.items() - kinds.items():
             del chunks
             return self.read({**kinds, **schema.reread}, judge)
         return chunks, schema
+
+    def has(self, name: str) -> bool:
+        try:
+            self.table.find(name)
+        except InputError:
+            return False
+        return True
 
     def find_all(self, names: Names) -> list[str]:
         """Columns from a list, or from "a,b" unless that is itself a column's name."""
@@ -58,6 +64,7 @@ def open_workspace(
     expected: Sequence[str],
     first_index: int | None = None,
 ) -> Iterator[Workspace]:
+    announce("Reading")
     with ExitStack() as stack:
         budget = resources.budget or available_memory() // 2
         stack.enter_context(memory_budget(budget))

@@ -27,6 +27,12 @@ class Schema:
     # When not empty, the rest is provisional: read these columns again as these kinds.
     reread: dict[str, Kind] = field(default_factory=dict)
 
+    def require(self, name: str) -> ColumnType:
+        """A protected column, which only being empty can have left out."""
+        if name in self.left_out:
+            raise InputError(f"Column {name!r} has no values.")
+        return self.columns[name]
+
 
 def resolve(
     profile: Profile, *, categorical: Collection[str] = (), protected: Collection[str] = ()
