@@ -59,7 +59,7 @@ def test_a_logistic_summary_names_the_positive_class_and_labels_the_counts(logis
 
 def test_a_penalised_summary_says_why_it_has_no_p_values(softmax):
     text = summary_text(softmax[0])
-    assert ["Class", "Term", "Estimate"] in rows(text)
+    assert ["Term", "Biscoe", "Dream", "Torgersen"] in rows(text)
     assert "chosen by cross-validation" in text
     assert "p-values would mislead" in text
 

@@ -17,7 +17,7 @@ from lineate.report.drawing import (
     finish,
     new_axes,
 )
-from lineate.report.fit_sections import strongest, term_name
+from lineate.report.fit_sections import size_of, strongest, term_name
 from lineate.report.formats import number, printable, shorten, width
 
 _MOST_TERMS = 16
@@ -65,10 +65,13 @@ def _draw_intervals(axes: Axes, terms: list[Coefficient], colours: list[str]) ->
 
 
 def _draw_sizes(axes: Axes, terms: list[Coefficient], colours: list[str]) -> str:
-    sizes = np.abs([term.estimate for term in terms])
+    sizes = np.abs([size_of(term) for term in terms])
     rows, start = np.arange(len(terms)), sizes.min() / 4
     axes.hlines(rows, start, sizes, colors=colours, linewidth=4)
     axes.set(xscale="log", xlim=(start, sizes.max() * 4))
+    if terms[0].standardised is not None:
+        axes.set_xlabel("Size of the standardised estimate (log scale)")
+        return "The effect of a level, or of one standard deviation of a number."
     axes.set_xlabel("Size of the estimate (log scale)")
     return "Estimates are in their columns' own units, so the largest need not matter most."
 

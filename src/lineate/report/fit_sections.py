@@ -9,6 +9,7 @@ from lineate.report.sections import MOST_ROWS, Section, cut_note, facts
 
 NOT_CONVERGED = "The fit did not converge: its figures are not those of the optimum."
 
+_MOST_CLASS_COLUMNS = 8
 _SOLVERS = {"exact": "exact", "gd": "gradient descent", "sgd": "stochastic gradient descent"}
 _ERRORS = {
     "classical": "classical",
@@ -84,32 +85,46 @@ def term_name(term: Coefficient) -> str:
     return term.column if term.level is None else f"{term.column} = {term.level}"
 
 
+def size_of(term: Coefficient) -> float:
+    return term.standardised or term.estimate
+
+
 def strongest(terms: list[Coefficient], limit: int) -> list[Coefficient]:
-    """The terms with the largest test statistics, or else estimates, in their own order."""
-    strengths = [(abs(term.statistic or 0), abs(term.estimate)) for term in terms]
+    """The terms with the largest test statistics, or else sizes, in their own order."""
+    strengths = [(abs(term.statistic or 0), abs(size_of(term))) for term in terms]
     ranking = sorted(range(len(terms)), key=strengths.__getitem__, reverse=True)
     return [terms[index] for index in sorted(ranking[:limit])]
 
 
 def coefficient_section(results: Results) -> Section:
-    terms = strongest(results.coefficients, MOST_ROWS)
+    heading = "Coefficients" if results.converged else "Coefficients (NOT CONVERGED)"
+    terms, notes = strongest(results.coefficients, MOST_ROWS), _coefficient_notes(results)
+    labels = list(dict.fromkeys(term.label or "" for term in terms))
+    bare = all(term.std_error is None and term.odds_ratio is None for term in terms)
+    if bare and 1 < len(labels) <= _MOST_CLASS_COLUMNS and terms == results.coefficients:
+        return Section(heading, ["Term", *map(shorten, labels)], _by_class(terms), notes)
     names = {"Term": [shorten(term_name(term)) for term in terms]}
     if results.model == "softmax":
         names = {"Class": [shorten(term.label or "") for term in terms], **names}
     columns = names | _figure_columns(terms, "t" if results.model == "linear" else "z")
-    return Section(
-        "Coefficients" if results.converged else "Coefficients (NOT CONVERGED)",
-        list(columns),
-        [list(row) for row in zip(*columns.values(), strict=True)],
-        _coefficient_notes(results),
-        name_columns=len(names),
-    )
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Section(heading, list(columns), rows, notes, name_columns=len(names))
+
+
+def _by_class(terms: list[Coefficient]) -> list[list[str]]:
+    """A row for each term, with its estimate in each class."""
+    rows: dict[tuple[str | None, str | None], list[str]] = {}
+    for term in terms:
+        row = rows.setdefault((term.column, term.level), [shorten(term_name(term))])
+        row.append(number(term.estimate))
+    return list(rows.values())
 
 
 def _figure_columns(terms: list[Coefficient], statistic: str) -> dict[str, list[str]]:
     """The columns in which some term has a figure."""
     layout: list[tuple[str, str, Callable[[Any], str]]] = [
         ("Estimate", "estimate", number),
+        ("Standardised", "standardised", number),
         ("Std. error", "std_error", number),
         ("95% from", "lower", number),
         ("to", "upper", number),
@@ -129,6 +144,10 @@ def _figure_columns(terms: list[Coefficient], statistic: str) -> dict[str, list[
 def _coefficient_notes(results: Results) -> list[str]:
     terms = results.coefficients
     notes = [f"An estimate is the change in {_modelled(results)} for one unit of its term."]
+    if results.reference_levels:
+        notes.append("A level is compared with its column's reference level.")
+    if results.model != "softmax" and any(term.standardised is not None for term in terms):
+        notes.append("Standardised, a number's unit is its standard deviation.")
     if results.penalty.kind != "none":
         notes.append(
             "A penalty pulls estimates toward zero, so standard errors and p-values "

@@ -106,6 +106,10 @@ def _precision_recall_plot(curves: list[ClassCurves]) -> Plot:
 def _calibration_plot(curves: list[ClassCurves]) -> Plot:
     axes = _unit_axes("Predicted probability", "Observed frequency", diagonal=True)
     lines = [(curve.label, curve.mean_probability, curve.observed_frequency) for curve in curves]
+    # The probabilities of a rare class would crowd into one corner.
+    highest = max(np.max([x, y], initial=0.0) for _, x, y in lines)
+    if 0 < highest < 0.5:
+        axes.set(xlim=(-0.02 * highest, 1.2 * highest), ylim=(-0.02 * highest, 1.2 * highest))
     legend = draw_lines(axes, lines, alpha=0.45)
     for curve, (_, colour) in zip(curves, legend, strict=True):
         areas = 8 + 150 * curve.bin_weight / curve.bin_weight.sum()
