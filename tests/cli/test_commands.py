@@ -141,3 +141,21 @@ def test_score_takes_either_class_s_probability(run, folder, choice):
     assert scored["confusion"] == [[1, 1], [0, 2]] and scored["metrics"]["roc_auc"] == 0.75
     stricter = run(f"score s.csv --json --threshold 0.95 --actual y --predicted {choice}").json
     assert stricter["metrics"]["recall"] == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "predicted", "options"),
+    [
+        ("sex", "prediction", ""),
+        ("sex", "probability_male", ""),
+        ("body_mass_g", "prediction", "--na 3750"),
+    ],
+)
+def test_scoring_the_predictions_agrees_with_evaluate(run, target, predicted, options):
+    run(f"fit penguins.csv --target {target} --cv 0 --out model.json {options}")
+    run(f"predict model.json penguins.csv --keep {target} --out new.csv")
+    scored = run(f"score new.csv --actual {target} --predicted {predicted} --json").json
+    evaluated = run("evaluate model.json penguins.csv --json").json
+    assert scored["rows"] == evaluated["rows"]
+    key = "accuracy" if target == "sex" else "rmse"
+    assert scored["metrics"][key] == pytest.approx(evaluated["metrics"][key])

@@ -153,3 +153,16 @@ def test_sgd_lands_near_least_squares_on_raw_units(cases):
     model = fit_case(case, solver="sgd", cv=0)
     assert model.results.converged
     assert 2 * len(case["y"]) * model.results.loss_curve[-1] < 1.01 * case["rss"]
+
+
+@pytest.mark.parametrize(
+    ("name", "digits"),
+    [("Longley", 12), ("Pontius", 12), ("Wampler4", 12), ("NoInt1", 12), ("Filip", 7)],
+)
+def test_ill_conditioned_tables_keep_their_terms_and_digits(outside_data, figures, name, digits):
+    certified = json.loads((outside_data / "nist" / "certified.json").read_text())[name]
+    rows = pl.read_csv(outside_data / "nist" / f"{name}.csv", infer_schema=False).cast(pl.Float64)
+    powers = {f"x{k}": rows["x"].to_numpy() ** k for k in range(2, certified["degree"] + 1)}
+    model = lineate.fit(rows.with_columns(**powers), "y", no_intercept=not certified["intercept"])
+    for ours, theirs in [("estimate", "coefficients"), ("std_error", "standard_deviations")]:
+        assert_allclose(figures(model, ours), np.array(certified[theirs], float), 10.0**-digits)

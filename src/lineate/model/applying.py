@@ -24,6 +24,7 @@ from lineate.model.workspace import Workspace, open_workspace
 from lineate.runtime.progress import announce
 from lineate.sources import Store
 from lineate.tables import UNSEEN, Chunk, ColumnType, Piece, conform
+from lineate.tables.spelling import NA
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def predict_table(
         quantile(interval, np.inf)
     wanted = [feature.column for feature in predictor.features]
     with _open(record, data, wanted, options) as workspace:
-        kept = workspace.find_all(keep)
+        kept, target = workspace.find_all(keep), workspace.look_up(predictor.outcome.column.name)
         chunks, columns, found = _read(workspace, wanted)
         notices += found
         announce("Predicting")
@@ -80,17 +81,25 @@ def predict_table(
         for piece, chunk in zip(workspace.table.pieces, chunks, strict=True):
             frame = _predict_chunk(predictor, columns, interval, chunk)
             rows, empty = rows + len(frame), empty + frame["prediction"].null_count()
-            yield pl.DataFrame([*_kept_columns(piece, kept, frame.columns), *frame])
+            copies = _kept_columns(piece, kept, frame.columns, target, predictor.outcome.classes)
+            yield pl.DataFrame([*copies, *frame])
         if empty:
             message = f"{empty:,} of {rows:,} rows have no prediction. Their note says why."
             notices.append(Notice("no_prediction", [], message))
 
 
-def _kept_columns(piece: Piece, names: list[str], taken: list[str]) -> list[pl.Series]:
+def _kept_columns(
+    piece: Piece, names: list[str], taken: list[str], target: str | None, classes: list[str]
+) -> list[pl.Series]:
     if not names:
         return []
     chunk = piece.read(dict.fromkeys(names, "text"))
-    return [chunk.text(name).alias(f"input_{name}" if name in taken else name) for name in names]
+    copies = {name: chunk.text(name) for name in names}
+    if target in copies:
+        # Whoever scores the output could not tell these marks from a class or an amount.
+        marks = [mark for mark in (NA, *chunk.options.na) if mark not in classes]
+        copies[target] = copies[target].set(copies[target].str.strip_chars().is_in(marks), None)
+    return [cells.alias(f"input_{n}" if n in taken else n) for n, cells in copies.items()]
 
 
 def _predict_chunk(
@@ -146,7 +155,7 @@ def evaluate_table(
     predictor = record.predictor
     wanted = [predictor.outcome.column, *(feature.column for feature in predictor.features)]
     with _open(record, data, wanted, options) as workspace:
-        weighted = weights and (not weights_optional or workspace.has(weights))
+        weighted = weights and (not weights_optional or workspace.look_up(weights))
         extra = [ColumnType(str(weights), "number")] if weighted else []
         chunks, columns, notices = _read(workspace, wanted + extra)
         width = predictor.sparse.width if predictor.sparse else 0

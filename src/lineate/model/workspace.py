@@ -41,12 +41,12 @@ class Workspace:
             return self.read({**kinds, **schema.reread}, judge)
         return chunks, schema
 
-    def has(self, name: str) -> bool:
+    def look_up(self, name: str) -> str | None:
+        """A column that the table need not have."""
         try:
-            self.table.find(name)
+            return self.table.find(name)
         except InputError:
-            return False
-        return True
+            return None
 
     def find_all(self, names: Names) -> list[str]:
         """Columns from a list, or from "a,b" unless that is itself a column's name."""
