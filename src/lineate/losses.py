@@ -6,10 +6,11 @@ Raw predictions are laid out as outputs × rows, which makes each step a long co
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from lineate.runtime.arrays import Array, namespace
+from lineate.runtime.arrays import Array, namespace, row_sums
 
 _LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
 _UNSEEN_SHARE = 1e-12
@@ -68,7 +69,7 @@ class Loss(ABC):
         if weights is not None:
             losses *= weights
             slopes *= weights
-        return float(namespace(raw).sum(losses)), slopes
+        return float(row_sums(losses).sum()), slopes
 
 
 @dataclass(frozen=True)
@@ -150,10 +151,14 @@ class Softmax(Loss):
         probabilities = self.mean(raw)
         return probabilities * (1.0 - probabilities)
 
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        return np.triu_indices(self.outputs, 1)
+
     def pair_curvatures(self, raw: np.ndarray) -> np.ndarray:
         """p_k p_l for each k < l. A row's Hessian is the sum of these × (e_k − e_l)(e_k − e_l)ᵀ."""
         probabilities = self.mean(raw)
-        first, second = np.triu_indices(self.outputs, 1)
+        first, second = self.pairs
         return probabilities[first] * probabilities[second]
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:

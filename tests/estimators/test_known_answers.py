@@ -178,3 +178,13 @@ def test_collinear_columns_share_a_logistic_effect():
 def test_running_out_of_iterations_is_reported():
     with pytest.warns(ConvergenceWarning, match="after 1 iterations"):
         assert not LogisticRegression(max_iter=1).fit(*make_problem(200, 4, 2)).converged_
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_wide_data_with_repeated_rows_has_the_least_norm(intercept):
+    X, y = (np.r_[part, part[:5]] for part in make_problem(10, 20))
+    X[:, 0] *= 1e5
+    model = LinearRegression(fit_intercept=intercept).fit(X, y)
+    expected = np.linalg.pinv(X - intercept * X.mean(axis=0), rcond=1e-12) @ y
+    assert_allclose(model.coef_, expected, atol=1e-8)
+    assert model.rank_ == 10 - intercept

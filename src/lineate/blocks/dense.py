@@ -7,7 +7,7 @@ import numpy as np
 
 from lineate.blocks.base import Block, ColumnSummary
 
-_CELLS_WORTH_COMPILING = 400_000
+_CELLS_WORTH_COMPILING = 100_000
 _TILE_ROWS = 64
 
 

@@ -1,5 +1,7 @@
 """The `lineate` command: a thin layer over `lineate.fit` and `Model`."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -11,6 +13,10 @@ from lineate.errors import InputError
 
 def main() -> None:
     """Exit with 0 when done, 2 for bad input or usage, and 1 for anything else."""
+    # Imports make many objects and no garbage, and BLAS's own threads would never be used.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(errors="backslashreplace")
     # Ending by an exception lets temporary files be removed, as they are after Ctrl-C.

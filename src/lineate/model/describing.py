@@ -11,8 +11,6 @@ from lineate.model.predictor import Noise
 from lineate.model.results import Coefficient, Penalty, PenaltyKind, PenaltyPath
 from lineate.model.training import Trained
 from lineate.solvers import solve_path
-from lineate.solvers.objective import move_intercept
-from lineate.solvers.survey import take_survey
 
 _MOST_TERMS_WITH_INTERVALS = 1000  # the model file holds half their square in numbers
 _TERMS_ON_THE_PATH = 10
@@ -31,8 +29,7 @@ def estimate_errors(trained: Trained, options: FitOptions) -> Estimates:
     if solution.separation is not None:
         # A coefficient on its way to infinity has no error; the others have those of their limits.
         runaway = runaway_shares(problem, solution.separation) > 1e-3
-        centre = take_survey(problem.source, problem.intercept).mean
-        moving = abs(move_intercept(solution.separation, -centre)[-1]).max() > 1e-3
+        moving = abs(solution.separation[-1]).max() > 1e-3
         result.std_errors[:, np.r_[[moving] * problem.intercept, runaway].astype(bool)] = np.nan
         result.note = None
     return result

@@ -23,12 +23,19 @@ def namespace(array: Array) -> Any:
 
 
 def to_host(array: Array) -> np.ndarray:
-    if not is_foreign(array):
+    if type(array) is np.ndarray or not is_foreign(array):
         return np.asarray(array)
     compat = import_extra("array_api_compat", "gpu")
     if compat.is_torch_array(array):
         return array.detach().cpu().numpy()
     return array.get() if compat.is_cupy_array(array) else np.from_dlpack(array)
+
+
+def row_sums(array: Array) -> np.ndarray:
+    """On the host. NumPy's method is several times quicker than its function on a small array."""
+    if isinstance(array, np.ndarray):
+        return array.sum(axis=-1)
+    return to_host(namespace(array).sum(array, axis=-1))
 
 
 def beside(array: np.ndarray, other: Array) -> Array:

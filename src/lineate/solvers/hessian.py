@@ -96,7 +96,7 @@ class Hessian:
         if not isinstance(loss, Softmax):
             weighting = self._weighting(loss.curvatures, pooled=True)
             return self._grams(weighting, 1, columns)[:, :, None]
-        first, second = np.triu_indices(loss.outputs, 1)
+        first, second = loss.pairs
         weighting = self._weighting(loss.pair_curvatures, pooled=True)
         pairs = self._grams(weighting, len(first), columns)
         blocks = np.zeros((loss.outputs, pairs.shape[1]) * 2)
@@ -134,7 +134,8 @@ class Hessian:
         size = count * (len(centre) + 1) ** 2 * np.dtype(self.precision).itemsize
         summarise = partial(_grams, weighting, centre, columns, self.precision)
         grams = self.objective.source.reduce(summarise, count, size)
-        self.objective.survey.confirm(grams.diagonal(0, 1, 2).T[:-1], grams[:, -1, -1], columns)
+        if not (survey := self.objective.survey).exact:
+            survey.confirm(grams.diagonal(0, 1, 2).T[:-1], grams[:, -1, -1], columns)
         return grams
 
 

@@ -18,9 +18,10 @@ from lineate.solvers.line_search import search_line
 from lineate.solvers.objective import Objective, Point, move_intercept
 from lineate.solvers.problem import Problem, Solution
 from lineate.solvers.proximal import ProximalSteps
+from lineate.solvers.refreshing import RefreshPolicy
 from lineate.solvers.separation import margins_along
 from lineate.solvers.steps import SmoothSteps, Steps
-from lineate.solvers.stopping import Progress
+from lineate.solvers.stopping import Convergence
 from lineate.solvers.survey import MissedRowsError, Survey, take_survey
 from lineate.sources import Rows, Source
 
@@ -45,9 +46,8 @@ def _minimise(problem: Problem, survey: Survey, start: np.ndarray | None) -> Sol
         start, pilot = _rough_fit(objective, steps)
     else:
         start, pilot = move_intercept(start, survey.mean), None
-    solution = _descend(objective, steps, start, pilot, Progress(objective, steps))
-    coefficients = move_intercept(solution.coefficients, -survey.mean)
-    return replace(solution, coefficients=coefficients)
+    solution = _descend(objective, steps, start, pilot)
+    return solution.transformed(lambda coefficients: move_intercept(coefficients, -survey.mean))
 
 
 def estimate_gap(problem: Problem, coefficients: np.ndarray) -> float:
@@ -67,28 +67,24 @@ def _steps_for(objective: Objective) -> Steps:
 
 
 def _descend(
-    objective: Objective,
-    steps: Steps,
-    start: np.ndarray,
-    pilot: Objective | None,
-    progress: Progress,
+    objective: Objective, steps: Steps, start: np.ndarray, pilot: Objective | None, enough: float = 0.0
 ) -> Solution:
     point = objective.evaluate(start)
     if not np.isfinite(point.value + point.gradient.sum()):
         raise objective.source.refuse_non_finite()
     steps.refresh(point, pilot)
-    progress.begin(point)
-    limit = objective.problem.max_iterations
+    convergence = Convergence(objective, steps, point, enough)
+    policy, limit = RefreshPolicy(objective, steps, point), objective.problem.max_iterations
     iteration, decrement = 0, np.inf
     for iteration in range(1, 1 + (_MOST_ITERATIONS if limit is None else limit)):
         step = steps.step(point)
         decrement = objective.decrement(point, step)
-        if progress.calls_for_refresh(point, decrement):
+        if policy.is_due(point, decrement):
             steps.refresh(point)
             step = steps.step(point)
             decrement = objective.decrement(point, step)
-        settled = progress.settled(point, step, decrement)
-        for direction in _runaway_directions(objective, progress, point, step):
+        settled = convergence.settled(point, step, decrement)
+        for direction in _runaway_directions(objective, point, step, convergence.level):
             margins = margins_along(objective, direction)
             if margins.separate:
                 return Solution(point.coefficients, False, iteration, separation=direction)
@@ -96,27 +92,26 @@ def _descend(
         if settled:
             # The last step needs no pass of its own, and gains as much as any other.
             return Solution(point.coefficients + step, True, iteration, decrement / 2)
-        following, progress.share_taken = search_line(objective, point, step, decrement)
-        if following is not None and not progress.stuck:
-            steps.learn(point, following)
-            point = following
-            if steps.cost < NEGLIGIBLE:
-                steps.refresh(point)
-        elif not progress.stuck and steps.improve(np.inf):
-            steps.refresh(point)
-        else:
+        following, share = search_line(objective, point, step, decrement)
+        policy.record(decrement, share)
+        if convergence.stuck or (following is None and not steps.improve(np.inf)):
             break
+        if following is None or steps.refreshes_always:
+            steps.refresh(following or point)
+        else:
+            steps.learn(point, following)
+        point = following or point
     return Solution(point.coefficients, False, iteration, decrement / 2)
 
 
 def _runaway_directions(
-    objective: Objective, progress: Progress, point: Point, step: np.ndarray
+    objective: Objective, point: Point, step: np.ndarray, level: bool
 ) -> Iterator[np.ndarray]:
     """Under separation the loss levels off, or vanishes, while the steps stay long."""
     if objective.problem.penalty.absent and not isinstance(objective.loss, Squared):
         if point.value < 1e-7 * objective.survey.probe.total_weight():
             yield point.coefficients
-        if progress.level and progress.raw_size(step) > 0.01:
+        if level and objective.raw_size(step) > 0.01:
             yield step
 
 
@@ -146,8 +141,7 @@ def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objectiv
     start, inner = _rough_fit(pilot, inner_steps)
     # The sample's own error in the objective is about half the parameters over its share.
     enough = 0.2 * start.size * probe.total_weight() / size
-    progress = Progress(pilot, inner_steps, enough)
-    return _descend(pilot, inner_steps, start, inner, progress).coefficients, pilot
+    return _descend(pilot, inner_steps, start, inner, enough).coefficients, pilot
 
 
 def _draw_pilot(rates: np.ndarray, rarity: Rarity | None, rows: Rows) -> Rows:

@@ -5,13 +5,13 @@ other coefficients. This module converts, so that X itself need not be centred.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from lineate.blocks.dense import DenseBlock, read_only
 from lineate.losses import Loss, Squared
-from lineate.runtime.arrays import namespace, to_host
+from lineate.runtime.arrays import row_sums
 from lineate.solvers.problem import Problem
 from lineate.solvers.survey import Survey
 from lineate.sources import Rows, Source
@@ -55,7 +55,7 @@ def _loss_and_gradient(
     value, slopes = loss.evaluate(block.raw(coefficients), block.place(rows.targets), weights)
     gradient = np.empty(coefficients.shape)
     gradient[:-1] = block.transposed_product(slopes)
-    gradient[-1] = to_host(namespace(slopes).sum(slopes, axis=1))
+    gradient[-1] = row_sums(slopes)
     return value, gradient
 
 
@@ -97,6 +97,21 @@ class Objective:
         # One entry for each row of the coefficients, the intercept's included.
         self.l1, self.l2 = np.zeros((2, len(survey.mean) + 1, 1))
         self.l1[:-1, 0], self.l2[:-1, 0] = problem.penalty.by_column(len(survey.mean))
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        return np.append(self.survey.units, 1.0)[:, None]
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        """An absent intercept stays at zero, and so does an unpenalised constant column."""
+        free = np.full(len(self.l2), self.problem.intercept)
+        free[:-1] = (self.survey.variance > 0) | (self.l2[:-1, 0] > 0)
+        return free
+
+    def raw_size(self, step: np.ndarray) -> float:
+        """The most that one coefficient's step adds to a typical raw prediction."""
+        return float(np.abs(step * self.units).max())
 
     def steadied(self) -> "Objective":
         """Add a slight ridge, so that a sample has a finite optimum even if it is separable."""

@@ -72,7 +72,7 @@ class Diagonal(Preconditioner):
         return self.terms * self.outputs, 1
 
     def cost(self, sample: float) -> float:
-        return 6 * self.pass_cost  # two passes, and it outdates the history of steps
+        return 9 * self.pass_cost  # two passes, and it outdates the history of steps
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         objective, summary = self.objective, hessian.diagonal()
@@ -81,7 +81,7 @@ class Diagonal(Preconditioner):
         scatter = summary.scatter if intercept else summary.squares
         diagonal = np.vstack([scatter, summary.weight]) + objective.l2
         inverse = np.divide(1.0, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-300)
-        inverse[~_free_terms(objective)] = 0.0
+        inverse[~objective.free] = 0.0
 
         def solve(vector: np.ndarray) -> np.ndarray:
             step = vector.copy()
@@ -105,7 +105,7 @@ class ByClass(Preconditioner):
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         def invert(gram_and_slopes: tuple[np.ndarray, np.ndarray]) -> Inverse:
             gram, slopes = gram_and_slopes
-            return _invert(gram, np.ones((1, 1)), hessian, slopes)
+            return _invert(gram, hessian, slopes)
 
         inverses: list[Inverse] = []
         passes = min(-(-self.outputs * 4 * self.terms**2 // _BYTES_PER_PASS), self.outputs)
@@ -142,12 +142,12 @@ class Full(Preconditioner):
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         if not isinstance(self.objective.loss, Softmax):
-            single = _invert(hessian.full()[0, :, 0], np.ones((1, 1)), hessian, gradient[:, 0])
+            single = _invert(hessian.full()[0, :, 0], hessian, gradient[:, 0])
             return lambda vector: single(vector[:, 0])[:, None]
         matrix = hessian.full()[1:, :, 1:].reshape(self.shape[1], -1)
         # The penalty is on the classes' differences from their mean.
         coupling = np.eye(self.directions) - 1.0 / self.outputs
-        inverse = _invert(matrix, coupling, hessian, gradient.T[1:].ravel())
+        inverse = _invert(matrix, hessian, gradient.T[1:].ravel(), coupling)
 
         def solve(vector: np.ndarray) -> np.ndarray:
             step = np.zeros(vector.shape)
@@ -163,37 +163,32 @@ def _sum_to_zero(step: np.ndarray) -> np.ndarray:
     return step
 
 
-def _free_terms(objective: Objective) -> np.ndarray:
-    """An absent intercept stays at zero, and so does an unpenalised constant column."""
-    free = np.full(len(objective.l2), objective.problem.intercept)
-    free[:-1] = (objective.survey.variance > 0) | (objective.l2[:-1, 0] > 0)
-    return free
-
-
 def _invert(
-    gram: np.ndarray, coupling: np.ndarray, hessian: Hessian, gradient: np.ndarray
+    gram: np.ndarray, hessian: Hessian, gradient: np.ndarray, coupling: np.ndarray | None = None
 ) -> Inverse:
     """The inverse of gram + coupling ⊗ diag(l2), on the terms that are free."""
-    objective, count = hessian.objective, len(coupling)
-    matrix = gram.astype(np.float64)
-    blocks = matrix.reshape(count, len(objective.l2), count, -1)
-    np.einsum("kjlj->klj", blocks)[...] += coupling[:, :, None] * objective.l2[:, 0]
-    diagonal = np.einsum("kjkj->kj", blocks)
+    objective, terms = hessian.objective, len(hessian.objective.l2)
+    matrix = gram.astype(np.float64, order="C")
+    diagonal = matrix.reshape(-1)[:: len(matrix) + 1].reshape(-1, terms)
+    if coupling is None:
+        diagonal += objective.l2[:, 0]
+    else:
+        blocks = matrix.reshape(len(coupling), terms, len(coupling), terms)
+        np.einsum("kjlj->klj", blocks)[...] += coupling[:, :, None] * objective.l2[:, 0]
     if hessian.sample < np.inf:
         # A column that the sample missed altogether still has some curvature.
-        diagonal[:, :-1] += (
-            1e-5 * diagonal[:, -1:] * objective.survey.variance * (diagonal[:, :-1] == 0)
-        )
-    scales = (_free_terms(objective) / np.sqrt(diagonal + 1e-300)).ravel()
+        missed = diagonal[:, :-1] == 0
+        diagonal[:, :-1] += missed * 1e-5 * diagonal[:, -1:] * objective.survey.variance
+    scales = (objective.free / np.sqrt(diagonal + 1e-300)).ravel()
     matrix *= scales
     matrix *= scales[:, None]
     diagonal[...] = 1.0
-    factor, failed = dpotrf(matrix.T, clean=False)
+    factor, failed = dpotrf(matrix.T, lower=True, clean=False)
     pivot = 0.0 if failed else factor.diagonal().min() ** 2
     if hessian.precision is np.float32 and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        return lambda vector: scales * dpotrs(factor, scales * vector)[0]
+        return lambda vector: scales * dpotrs(factor, scales * vector, lower=True)[0]
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sample < np.inf else 1e-14)
 
 

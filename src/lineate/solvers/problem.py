@@ -1,6 +1,7 @@
 """What is to be minimised, and what a solver found."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,3 +59,8 @@ class Solution:
     rank: int | None = None
     root: np.ndarray | None = None  # least squares: R with RᵀR the centred Gram matrix
     moments: Moments | None = None  # least squares, where the route had them in full precision
+
+    def transformed(self, function: Callable[[np.ndarray], np.ndarray]) -> "Solution":
+        """In other coordinates, given the linear map to them."""
+        separation = None if self.separation is None else function(self.separation)
+        return replace(self, coefficients=function(self.coefficients), separation=separation)

@@ -48,13 +48,6 @@ class ProximalSteps(Steps):
         fits = self._size <= _LARGEST_MATRIX and fits_in_memory(40 * self._size**2)
         return fits and self._price < self._allowance
 
-    @property
-    def cost(self) -> float:
-        if self._matrix is None:
-            return self._orthant.cost
-        # Each step factorises the matrix anyway, so that part of a refresh is free.
-        return self._price - factor_cost(self._size)
-
     def second_opinion(self) -> float:
         return 0.0 if self.coupled else self._orthant.second_opinion()
 
@@ -74,8 +67,11 @@ class ProximalSteps(Steps):
         if self.coupled:
             some = None if len(self._working) == columns else self._working
             self._matrix = self._hessian(point, pilot).full(some).reshape(self._size, -1)
+            # Each step factorises the matrix anyway, so that part of a refresh is free.
+            self.cost = self._price - factor_cost(self._size)
         else:
             self._orthant.refresh(point)
+            self.cost = self._orthant.cost
 
     def _choose_working_set(self, point: Point) -> np.ndarray:
         scores = self.objective.violations(point)[:-1].max(axis=1)

@@ -32,7 +32,9 @@ def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
     """`smooth` says that there is no L1 term or bound, and `fits` how many penalties there are."""
     source, squared = problem.source, isinstance(problem.loss, Squared)
     wide, dense = source.n_columns > source.n_rows > 1, source.sparse_entries == 0
-    if smooth and wide and dense and source.in_memory:
+    # An iterative fit gains from the reduction if it is much smaller, or has a Hessian to build.
+    reducible = squared or source.n_columns > 8 * source.n_rows or source.n_rows < 1000
+    if smooth and wide and dense and reducible and source.in_memory:
         return Route.ROW_SPACE
     if not squared:
         return Route.NEWTON
@@ -58,10 +60,7 @@ def solve_path(
     if route is Route.ROW_SPACE:
         space = reduce_to_row_space(replace(problem, penalty=penalties[0]))
         for solution in solve_path(space.problem, [replace(p, scales=None) for p in penalties]):
-            away = None if solution.separation is None else space.expand(solution.separation)
-            yield replace(
-                solution, coefficients=space.expand(solution.coefficients), separation=away
-            )
+            yield replace(solution.transformed(space.expand), moments=None)
     elif route is Route.MOMENTS and smooth and len(penalties) == 1:
         yield solve_least_squares(replace(problem, penalty=penalties[0]))
     elif route is Route.MOMENTS:

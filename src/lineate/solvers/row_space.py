@@ -47,8 +47,8 @@ def reduce_to_row_space(problem: Problem) -> RowSpace:
         def by_basis(slopes: np.ndarray) -> np.ndarray:
             return centred.T @ solve_triangular(lower, slopes, lower=True, trans="T")
     else:
-        # The rows sum to zero, so the last adds nothing but its rounding.
-        basis = qr(centred[: len(rows) - problem.intercept].T, mode="economic")[0]
+        spanning = centred[_independent_rows(centred, mean / (1.0 if scales is None else scales), problem)]
+        basis = qr(spanning.T, mode="economic")[0]
         lower, by_basis = centred @ basis, basis.__matmul__
 
     def rotate(slopes: np.ndarray) -> np.ndarray:
@@ -57,6 +57,14 @@ def reduce_to_row_space(problem: Problem) -> RowSpace:
     source = Source.of(replace(rows, features=DenseBlock(lower)))
     square = replace(problem, source=source, penalty=replace(problem.penalty, scales=None))
     return RowSpace(square, mean, rotate)
+
+
+def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -> np.ndarray:
+    """Judged with each column in units of its own rounding. Any other row would add only noise."""
+    units = np.abs(centred).max(axis=0) + np.abs(mean)
+    upper, order = qr((centred / np.where(units > 0, units, 1.0)).T, mode="r", pivoting=True)
+    noise = max(problem.resolution, 2e-15) * np.sqrt(centred.size)
+    return order[: max(np.count_nonzero(np.abs(upper.diagonal()) > noise), 1)]
 
 
 def _gram(rows: Rows) -> np.ndarray:

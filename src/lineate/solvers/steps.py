@@ -22,7 +22,7 @@ from lineate.solvers.preconditioners import (
 
 Secant = tuple[np.ndarray, np.ndarray, float]  # a move, the change in gradient, and their product
 
-_PASSES_FOR_A_FIRST_BUILD = 20
+_PASSES_FOR_A_FIRST_BUILD = (20, 6)  # of the second and third rungs: the first step up gains most
 _MEMORY_FOR_A_FIRST_BUILD = 80e6
 _HISTORY_BYTES = 8e6  # a longer history costs more to apply than it saves
 
@@ -33,14 +33,15 @@ class Steps(ABC):
     def __init__(self, objective: Objective) -> None:
         self.objective = objective
         self.pass_cost = pass_cost(objective.source, objective.loss.outputs)
+        self.cost = 0.0  # of one `refresh`
         self.sample = np.inf
         self.precision: type = np.float64
         self.coupled = True  # whether the model has every second derivative, at least roughly
 
     @property
-    @abstractmethod
-    def cost(self) -> float:
-        """Of one `refresh`."""
+    def refreshes_always(self) -> bool:
+        """Whether the model is exact and so cheap that this is simply Newton's method."""
+        return self.coupled and self.cost < NEGLIGIBLE
 
     def second_opinion(self) -> float:
         """Another estimate of the last step's decrement, where that could be falsely small."""
@@ -61,11 +62,11 @@ class Steps(ABC):
         """Take note of an accepted step."""
 
     def _plan_sample(self, preconditioner: Preconditioner, sample: float) -> None:
-        everything = preconditioner.cost(np.inf)
+        everything, sampled = preconditioner.cost(np.inf), preconditioner.cost(sample)
         # Sparse rows have many rare levels, which make a sample both slow to draw and poor.
         allowed = 3 if self.objective.source.sparse_entries else 1.5
-        exact = everything < max(allowed * preconditioner.cost(sample), NEGLIGIBLE)
-        self.sample = np.inf if exact else sample
+        exact = everything < max(allowed * sampled, NEGLIGIBLE)
+        self.sample, self.cost = (np.inf, everything) if exact else (sample, sampled)
 
     def _hessian(self, point: Point, pilot: Objective | None) -> Hessian:
         # A sparse pilot misses too many rare levels.
@@ -81,16 +82,13 @@ class SmoothSteps(Steps):
         kinds = [Diagonal, ByClass, Full] if objective.loss.outputs > 2 else [Diagonal, Full]
         self._ladder: list[Preconditioner] = [kind(objective) for kind in kinds]  # type: ignore[abstract]
         source = objective.source
-        cost = _PASSES_FOR_A_FIRST_BUILD * self.pass_cost + 10 * NEGLIGIBLE
         memory = max(_MEMORY_FOR_A_FIRST_BUILD, source.n_rows * source.row_bytes / 8)
-        self._climb_to(
-            next(
-                rung
-                for rung in reversed(self._ladder)
-                if rung is self._ladder[0]
-                or (rung.cost(rung.usual_sample()) < cost and rung.memory < memory)
-            )
-        )
+        first = self._ladder[0]
+        for rung, passes in zip(self._ladder[1:], _PASSES_FOR_A_FIRST_BUILD, strict=False):
+            cost = passes * self.pass_cost + 10 * NEGLIGIBLE
+            if rung.cost(rung.usual_sample()) < cost and rung.memory < memory:
+                first = rung
+        self._climb_to(first)
         length = int(
             max(_HISTORY_BYTES, self.pass_cost / 4)
             / (16 * len(objective.l2) * objective.loss.outputs)
@@ -110,10 +108,6 @@ class SmoothSteps(Steps):
         self._rung, self.coupled = rung, rung.coupled
         self._plan_sample(rung, rung.usual_sample())
         self.precision = np.float32 if self.cost > 10 * NEGLIGIBLE else np.float64
-
-    @property
-    def cost(self) -> float:
-        return self._rung.cost(self.sample)
 
     def refresh(self, point: Point, pilot: Objective | None = None) -> None:
         self._inverse = np.copy  # frees the old factors before the new ones are built

@@ -110,19 +110,20 @@ def _reduce_partition(
 ) -> Summary:
     size, ideal = len(rows) * row_bytes, rows.features.ideal_bytes
 
-    def visit(block: Rows) -> Summary:
-        # Non-finite input shows in the summaries, which is where callers look for it.
-        with np.errstate(all="ignore"):
-            return summarise(_apply(views, block))
-
     if size <= ideal / 2 or size <= summary_bytes / 2:
-        return visit(rows)
+        return _visit(summarise, views, rows)
+    visit = partial(_visit, summarise, views)
     count = min(2 * int(np.ceil(size / max(ideal, 4 * summary_bytes) / 2)), len(rows))
     blocks = [slice(*ends) for ends in pairwise(_even_cuts(len(rows), count))]
     tasks = [blocks[a:b] for a, b in pairwise(_even_cuts(count, min(count, _MOST_TASKS)))]
     return merge_all(
         ordered_map(lambda task: merge_all(visit(rows.take(block)) for block in task), tasks)
     )
+
+
+@np.errstate(all="ignore")  # Non-finite input shows in the summaries, where callers look for it.
+def _visit(summarise: Callable[[Rows], Summary], views: tuple[View, ...], rows: Rows) -> Summary:
+    return summarise(_apply(views, rows) if views else rows)
 
 
 def _even_cuts(length: int, parts: int) -> list[int]:

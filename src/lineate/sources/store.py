@@ -44,5 +44,9 @@ class MemoryStore(Store[Partition]):
     def __iter__(self) -> Iterator[Partition]:
         return iter(self.partitions)
 
+    def reduce(self, summarise: Callable[[Partition], Summary]) -> Summary:
+        partitions = self.partitions
+        return summarise(partitions[0]) if len(partitions) == 1 else super().reduce(summarise)
+
     def map(self, function: Callable[..., Other], *columns: Sequence[Any]) -> "Store[Other]":
         return MemoryStore(map(function, self.partitions, *columns))
