@@ -153,7 +153,15 @@ def _pack_columns(
     tile: np.ndarray,
     first: int,
 ) -> None:
-    for column in range(len(columns)):
+    # Eight columns at a time fill whole cache lines of the tile.
+    whole = len(columns) // 8 * 8 if len(centre) else 0
+    for left in range(0, whole, 8):
+        for slot in range(len(chosen)):
+            row, root = chosen[slot], roots[slot]
+            for offset in range(8):
+                at = np.uint64(left + offset)
+                tile[slot, at] = (columns[at, row] - centre[at]) * root
+    for column in range(whole, len(columns)):
         middle = centre[column] if len(centre) else 0.0
         place = np.uint64(first + column)
         for slot in range(len(chosen)):

@@ -203,8 +203,10 @@ class SparseBlock(Block):
         return ColumnSummary(dense.weight, sums, squares, reach)
 
     def distances(self, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        squared = self.shifted(centre).map_values(lambda values, _: values * values)
-        return squared.product(scales[:, None])[0]
+        distances = self.dense.distances(centre[self.positions], scales[self.positions])
+        squared = self if self.values is None else replace(self, values=self.values**2)
+        _kernels().add_product(*squared.entries, read_only(scales[:, None].copy()), distances[None])
+        return distances
 
     def to_dense(self) -> np.ndarray:
         result = np.zeros(self.shape)

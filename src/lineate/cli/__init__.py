@@ -8,6 +8,7 @@ import sys
 from io import TextIOWrapper
 from typing import cast
 
+from lineate.cli.options import parse
 from lineate.errors import InputError
 
 
@@ -22,9 +23,10 @@ def main() -> None:
     # Ending by an exception lets temporary files be removed, as they are after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        from lineate.cli.commands import app
+        command, arguments = parse(sys.argv[1:])
+        from lineate.cli import commands  # only now, so that --help is instant
 
-        app(prog_name="lineate")
+        getattr(commands, command)(**arguments)
     except InputError as error:
         _fail(str(error), 2)
     except MemoryError:

@@ -241,8 +241,10 @@ class Classifier(ClassifierMixin, LinearModel):
         if training.outputs > _MOST_CLASSES:
             raise InputError(f"y has {training.outputs:,} classes; the limit is {_MOST_CLASSES:,}.")
         source, labels = training.source, np.asarray(training.classes).tolist()
-        totals = source.reduce(partial(_class_totals, len(labels)), summary_bytes=np.inf)
         chosen = getattr(self, "class_weight", None)
+        if len(labels) > 1 and not chosen and training.every_class_counts:
+            return source
+        totals = source.reduce(partial(_class_totals, len(labels)), summary_bytes=np.inf)
         factors = _class_factors(chosen, labels, totals) if chosen else None
         kept = totals if factors is None else totals * factors
         if np.count_nonzero(kept) < 2:

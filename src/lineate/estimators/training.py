@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lineate.blocks import Block
+from lineate.blocks import Block, DenseBlock
 from lineate.errors import InputError
 from lineate.estimators.frames import Columns, FrameEncoding, sort_levels
 from lineate.estimators.inputs import (
@@ -19,7 +19,7 @@ from lineate.estimators.inputs import (
     read_weights,
 )
 from lineate.runtime.labels import code_type
-from lineate.sources import Rows, Source
+from lineate.sources import Rows, Source, Store
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Training:
     encoding: FrameEncoding | None
     classes: np.ndarray | None
     resolution: float
+    every_class_counts: bool  # known without a pass: each class has a row, and each row a weight
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class _Outline:
     classes: np.ndarray | None
     outputs: int
     weighted: bool
+    labelled: bool
+    dense: bool
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class _Part:
         names, levels = (frame.names, frame.levels()) if frame else (None, [])
         weighted = bool(self.weights.any() if self.weights is not None else self.features.shape[0])
         outputs = len(self.targets)
-        return [_Outline(self.features.shape, names, levels, self.classes, outputs, weighted)]
+        return [_Outline(self.features.shape, names, levels, self.classes, outputs, weighted, self.targets.ndim == 1, isinstance(self.features, DenseBlock))]
 
     def encode(
         self, start: int, encoding: FrameEncoding | None, classes: Any, compiled: bool | None
@@ -121,11 +124,19 @@ def read_training(X: Any, y: Any, sample_weight: Any, reading: Reading) -> Train
         classes = np.unique(np.concatenate([o.classes for o in outlines if o.shape[0]]))
     if is_dask(X):
         encode = partial(_Part.encode, encoding=encoding, classes=classes, compiled=True)
-        source = Source.over(store.map(encode, starts))
+        source = _source_over(store.map(encode, starts), rows, outlines)
     else:
         source = Source.of(part.encode(0, encoding, classes, None))
     outputs = outlines[0].outputs if classes is None else len(classes)
-    return Training(source, outlines[0].shape[1], outputs, encoding, classes, _resolution(X))
+    counts = sample_weight is None and reading.classes is None and outlines[0].labelled
+    return Training(source, outlines[0].shape[1], outputs, encoding, classes, _resolution(X), counts)
+
+
+def _source_over(store: Store[Rows], rows: int, outlines: list[_Outline]) -> Source:
+    """A dense array's outline says all that a pass would, and passes are slow on a cluster."""
+    if not all(outline.dense for outline in outlines):
+        return Source.over(store)
+    return Source(store, rows, outlines[0].shape[1], outlines[0].shape[1], 0.0)
 
 
 def _resolution(X: Any) -> float:

@@ -21,8 +21,7 @@ from lineate.tables import Chunk, Kind, Profile, ReadOptions, Schema, Table, ope
 _PROGRAM_BYTES = 300e6  # Python and the libraries, which count against the budget too
 _COPIES = 4  # of the table, at the worst moment of a fit in memory
 _PIECES_IN_BUDGET = 64
-_PIECE_BYTES = (1 << 16, 128 << 20)
-_PIECE_BYTES_ON_A_CLUSTER = 32 << 20
+_PIECE_BYTES = (1 << 16, 24 << 20)
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,7 @@ def open_workspace(
     with ExitStack() as stack:
         budget = resources.budget or available_memory() // 2
         stack.enter_context(memory_budget(budget))
-        largest = _PIECE_BYTES_ON_A_CLUSTER if resources.scheduler else _PIECE_BYTES[1]
-        size = min(max(budget // _PIECES_IN_BUDGET, _PIECE_BYTES[0]), largest)
+        size = min(max(budget // _PIECES_IN_BUDGET, _PIECE_BYTES[0]), _PIECE_BYTES[1])
         table = stack.enter_context(
             open_table(data, reading, piece_bytes=size, expected=expected, first_index=first_index)
         )
@@ -80,7 +78,7 @@ def open_workspace(
             folder = stack.enter_context(_scratch_folder())
             yield Workspace(table, lambda read, pieces: DiskStore(map(read, pieces), Path(folder)))
         else:
-            yield Workspace(table, lambda read, pieces: MemoryStore(map(read, pieces)))
+            yield Workspace(table, lambda read, pieces: MemoryStore(pieces).map(read))
 
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:

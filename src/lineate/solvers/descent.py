@@ -19,7 +19,7 @@ from lineate.solvers.newton import estimate_gap
 from lineate.solvers.objective import loss_and_gradient, move_intercept
 from lineate.solvers.problem import Penalty, Problem
 from lineate.solvers.step_size import Geometry, Spread
-from lineate.solvers.survey import take_survey
+from lineate.solvers.survey import stored_densely, take_survey
 from lineate.solvers.validation import total_loss
 from lineate.sources import Rows, Source
 
@@ -127,7 +127,7 @@ class Descent:
             spread = Spread(self._current_weight, survey.mean, survey.variance, survey.reach)
             self._spread = spread + self._spread
             self._geometry = self._spread.geometry(
-                survey.stored_densely, settings.batch_size, self._l2
+                stored_densely(survey.probe.features), settings.batch_size, self._l2
             )
             rate = self._safe_rate(survey.probe)
             # Rows come in any order, so a later batch's rate only nudges the one in use.

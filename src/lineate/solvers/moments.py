@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from lineate.runtime.memory import require_memory
-from lineate.solvers.survey import draw_probe, rough_centre, take_survey
+from lineate.solvers.survey import draw_probe, rough_centre, stored_densely, take_survey
 from lineate.sources import Rows, Source
 
 WeightSets = Callable[[Rows], np.ndarray | None]
@@ -62,19 +62,26 @@ def gather_moments(
     """One pass, for each set of weights, such as the folds. Class codes are not targets."""
     size = sets * (source.n_columns + 2) ** 2 * np.dtype(precision).itemsize
     require_memory(6 * size, f"The Gram matrix of {source.n_columns:,} columns")
-    if source.sparse_entries and intercept:
-        source = take_survey(source, intercept).source
     # Summing about a point near the means keeps the products from cancelling.
     probe = draw_probe(source)
     targets = _targets(probe)
     origin = np.zeros(source.n_columns + len(targets))
     if intercept:
         origin[: source.n_columns] = rough_centre(probe)
+        if source.sparse_entries and _may_be_far(probe, origin[: source.n_columns]):
+            source = take_survey(source, intercept).source
         origin[source.n_columns :] = probe.weigh(targets).sum(axis=1) / probe.total_weight()
     grams = source.reduce(partial(_grams, weight_sets, origin, precision), sets // 4, size)
     if precision is np.float64 and not np.isfinite(grams.trace(axis1=1, axis2=2).sum()):
         raise source.refuse_non_finite()
     return [_centre(gram, origin, source.n_columns, intercept) for gram in grams]
+
+
+def _may_be_far(probe: Rows, centre: np.ndarray) -> bool:
+    """Whether some compressed column would lose digits unless it were really centred."""
+    summary = probe.features.summarise(probe.weight_sets(), centre)
+    far = centre**2 * summary.weight > 100 * summary.squares[:, 0]
+    return bool((far & ~stored_densely(probe.features)).any())
 
 
 def _targets(rows: Rows) -> np.ndarray:

@@ -92,6 +92,9 @@ def _descend(
         if settled:
             # The last step needs no pass of its own, and gains as much as any other.
             return Solution(point.coefficients + step, True, iteration, decrement / 2)
+        if iteration == 1 and steps.coupled and not start[:-1].any():
+            stretch = _first_stretch(objective, decrement)
+            step, decrement = stretch * step, stretch * decrement
         following, share = search_line(objective, point, step, decrement)
         policy.record(decrement, share)
         if convergence.stuck or (following is None and not steps.improve(np.inf)):
@@ -102,6 +105,17 @@ def _descend(
             steps.learn(point, following)
         point = following or point
     return Solution(point.coefficients, False, iteration, decrement / 2)
+
+
+def _first_stretch(objective: Objective, decrement: float) -> float:
+    """Newton's first step from a constant fit is least squares, which falls short for classes.
+
+    For normal columns, dividing it by 1 − R² gives the right answer: that of discriminant analysis.
+    """
+    if isinstance(objective.loss, Squared) or not objective.problem.penalty.smooth:
+        return 1.0
+    contrasts = max(objective.loss.outputs - 1, 1)
+    return 1 / max(1 - decrement / (contrasts * objective.survey.probe.total_weight()), 0.4)
 
 
 def _runaway_directions(

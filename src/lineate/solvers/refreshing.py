@@ -1,5 +1,7 @@
 """When to refit the model of the curvature: once slow progress costs more than refitting would."""
 
+from math import inf
+
 from lineate.losses import Squared
 from lineate.solvers.objective import Objective, Point
 from lineate.solvers.steps import Steps
@@ -24,7 +26,9 @@ class RefreshPolicy:
         if not self._decrement or steps.refreshes_always:
             return False
         price, ratio = steps.cost / steps.pass_cost, decrement / self._decrement
-        if self._age < price / 3 or ratio < min(0.02 * price, 0.3):
+        # An exact model would do far better than this, and a sampled one only somewhat.
+        good_enough = min((0.004 if steps.coupled and steps.sample == inf else 0.02) * price, 0.3)
+        if self._age < price / 3 or ratio < good_enough:
             return False
         moved, slow = self._curvature_varies and self._has_moved(point), ratio > 0.25
         suspect = not steps.coupled or self._refreshes > 5 or (slow and not moved)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from lineate.blocks import ColumnSummary, DenseBlock, SparseBlock
+from lineate.blocks import Block, ColumnSummary, DenseBlock, SparseBlock
 from lineate.sources import Rows, Source
 
 _PROBE_ROWS = 4096
@@ -32,18 +32,11 @@ class Survey:
 
     def with_dense(self, wanted: np.ndarray) -> Source:
         """The source with these columns stored densely, so that they can really be centred."""
-        if self.stored_densely[wanted].all():
+        already = stored_densely(self.probe.features)
+        if already[wanted].all():
             return self.source
-        dense = np.flatnonzero(wanted | self.stored_densely)
+        dense = np.flatnonzero(wanted | already)
         return self.source.view(partial(_repack, dense)).stored()
-
-    @cached_property
-    def stored_densely(self) -> np.ndarray:
-        block = self.probe.features
-        dense = np.full(len(self.mean), not isinstance(block, SparseBlock))
-        if isinstance(block, SparseBlock):
-            dense[block.positions] = True
-        return dense
 
     def confirm(
         self, squares: np.ndarray, weights: np.ndarray, columns: np.ndarray | None = None
@@ -72,6 +65,13 @@ class Survey:
         """What must really be subtracted from each block. Usually nothing."""
         far = self.far & (self.variance > 0)
         return np.where(far, self.mean, 0.0) if far.any() else None
+
+
+def stored_densely(block: Block) -> np.ndarray:
+    dense = np.full(block.shape[1], not isinstance(block, SparseBlock))
+    if isinstance(block, SparseBlock):
+        dense[block.positions] = True
+    return dense
 
 
 def draw_probe(source: Source) -> Rows:
@@ -119,7 +119,7 @@ def take_survey(source: Source, intercept: bool, exact: bool = False) -> Survey:
         if survey.variance.all() and not survey.spiky.any():
             return survey
     survey = survey_of(source)
-    repacked = survey.with_dense(survey.far)
+    repacked = survey.with_dense(survey.far) if source.sparse_entries else source
     return survey if repacked is source else take_survey(repacked, intercept, exact)
 
 

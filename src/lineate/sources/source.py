@@ -80,8 +80,9 @@ class Source:
 
     def gather(self, choose: View, whole: bool = False) -> Rows:
         """What `choose` makes of each block, or each `whole` partition, joined in this process."""
-        listed = partial(_listed, choose)
-        return stack_rows(self.reduce(listed, summary_bytes=np.inf if whole else 0))
+        sizes = self.row_bytes + _BYTES_PER_OUTPUT, np.inf if whole else 0
+        parts = partial(_reduce_partition, partial(_listed, choose), self.views, *sizes)
+        return stack_rows(self.store.reduce(partial(_stacked, parts)))
 
     def collect(self) -> Rows:
         """All the rows in this process. A single partition in memory is not copied."""
@@ -142,6 +143,10 @@ def _select(columns: np.ndarray, rows: Rows) -> Rows:
 
 def _listed(choose: View, rows: Rows) -> list[Rows]:
     return [choose(rows)]
+
+
+def _stacked(parts: Callable[[Rows], list[Rows]], rows: Rows) -> list[Rows]:
+    return [stack_rows(parts(rows))]
 
 
 def _measure(rows: Rows) -> tuple[int, float, float, list[int]]:

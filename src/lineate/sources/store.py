@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
+from lineate.runtime.threads import ordered_map, thread_count
+
 Partition = TypeVar("Partition")
 Other = TypeVar("Other")
 Summary = TypeVar("Summary")
@@ -46,7 +48,12 @@ class MemoryStore(Store[Partition]):
 
     def reduce(self, summarise: Callable[[Partition], Summary]) -> Summary:
         partitions = self.partitions
-        return summarise(partitions[0]) if len(partitions) == 1 else super().reduce(summarise)
+        if len(partitions) == 1:
+            return summarise(partitions[0])
+        # A few partitions go one at a time, so that each can have all the threads.
+        each: Any = ordered_map if len(partitions) >= 2 * thread_count() else map
+        return merge_all(each(summarise, partitions))
 
     def map(self, function: Callable[..., Other], *columns: Sequence[Any]) -> "Store[Other]":
-        return MemoryStore(map(function, self.partitions, *columns))
+        calls = list(zip(self.partitions, *columns, strict=True))
+        return MemoryStore(ordered_map(lambda arguments: function(*arguments), calls))

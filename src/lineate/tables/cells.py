@@ -17,6 +17,7 @@ from lineate.tables.spelling import (
     read_numbers,
 )
 
+_HEAD = 20_000
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff"
 
 
@@ -120,6 +121,13 @@ def _texts(series: pl.Series, na: tuple[str, ...], *, declared: bool = False) ->
 
 
 def _factorize(series: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    values = series.unique(maintain_order=True).drop_nulls()
-    codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(MISSING)
-    return codes.to_numpy(), values
+    values = series.head(_HEAD).unique(maintain_order=True).drop_nulls()
+    codes = series.cast(pl.Enum(values), strict=False)
+    if codes.null_count() > series.null_count():
+        # The head shows nearly every level, so only the few other cells are looked at twice.
+        late = series.filter(codes.is_null())
+        values = pl.concat([values, late.unique(maintain_order=True).drop_nulls()])
+        places = codes.is_null().arg_true()
+        codes = codes.to_physical().cast(pl.Int32)
+        codes = codes.scatter(places, late.cast(pl.Enum(values)).to_physical().cast(pl.Int32))
+    return codes.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy(), values
