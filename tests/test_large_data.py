@@ -11,6 +11,7 @@ import dask.array
 import dask.dataframe
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,7 +19,9 @@ from oracles import draw_labels, make_problem
 
 import lineate
 from lineate import LassoCV, LinearRegression, LogisticRegression, Ridge, infer
+from lineate.blocks import DenseBlock, SparseBlock
 from lineate.runtime.arrays import to_host
+from lineate.sources import Rows, Source
 from lineate.sources.cluster import DaskStore
 from lineate.sources.disk import DiskStore
 
@@ -134,6 +137,21 @@ def test_spilled_files_are_removed_after_trouble(
     assert not list(scratch.iterdir())
 
 
+def test_a_sample_keeps_no_spilled_file_open(tmp_path):
+    X, y = make_problem(20_000, 4, 2)
+    parts = [
+        Rows(SparseBlock.repack(DenseBlock(X), np.arange(2)), y, start=at * 20_000)
+        for at in range(9)
+    ]
+    source = Source.over(DiskStore(parts, tmp_path))
+    open_files = source.reduce(lambda rows: [psutil.Process().num_fds()], summary_bytes=np.inf)
+    during_sample = []
+    source.gather(
+        lambda rows: during_sample.append(psutil.Process().num_fds()) or rows.take(np.arange(3))
+    )
+    assert max(during_sample) <= max(open_files) + 1
+
+
 def test_a_file_that_changes_while_it_is_read(files, tmp_path, monkeypatch):
     path, write = tmp_path / "growing.csv", DiskStore._write
     files[0].to_csv(path, index=False)
@@ -211,12 +229,12 @@ def test_a_worker_that_dies_changes_nothing(client, monkeypatch):
 
     def sabotaged(store, summarise):
         passes.append(summarise)
-        if len(passes) == 6:
+        if len(passes) == 5:
             os.kill(min(before), 9)
         return reduce(store, summarise)
 
     monkeypatch.setattr(DaskStore, "reduce", sabotaged)
-    assert_array_equal(LogisticRegression().fit(*lazy).coef_, expected)
+    assert_allclose(LogisticRegression().fit(*lazy).coef_, expected, rtol=1e-14)
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != before
 

@@ -24,8 +24,9 @@ def test_small_tables_load_no_heavy_library():
         "show model.json",
     ]
     script = (
-        "import sys\nfrom lineate.cli.commands import app\n"
-        f"for line in {lines}: app(line.split(), standalone_mode=False)\n"
+        "import sys\nfrom lineate.cli import commands, options\n"
+        f"for name, given in map(options.parse, map(str.split, {lines})):\n"
+        "    getattr(commands, name)(**given)\n"
         "print(*sys.modules)"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)

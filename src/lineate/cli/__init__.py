@@ -27,6 +27,7 @@ def main() -> None:
         from lineate.cli import commands  # only now, so that --help is instant
 
         getattr(commands, command)(**arguments)
+        sys.exit(0)
     except InputError as error:
         _fail(str(error), 2)
     except MemoryError:

@@ -14,7 +14,9 @@ def number_or_word(text: str) -> float | str:
 
 
 def _option(metavar: str | None, help: str, **settings: Any) -> dict[str, Any]:
-    return {"help": help} | ({"metavar": metavar} if metavar else {"action": "store_true"}) | settings
+    return (
+        {"help": help} | ({"metavar": metavar} if metavar else {"action": "store_true"}) | settings
+    )
 
 
 # ruff: noqa: E501

@@ -76,7 +76,18 @@ class _Part:
         names, levels = (frame.names, frame.levels()) if frame else (None, [])
         weighted = bool(self.weights.any() if self.weights is not None else self.features.shape[0])
         outputs = len(self.targets)
-        return [_Outline(self.features.shape, names, levels, self.classes, outputs, weighted, self.targets.ndim == 1, isinstance(self.features, DenseBlock))]
+        return [
+            _Outline(
+                self.features.shape,
+                names,
+                levels,
+                self.classes,
+                outputs,
+                weighted,
+                self.targets.ndim == 1,
+                isinstance(self.features, DenseBlock),
+            )
+        ]
 
     def encode(
         self, start: int, encoding: FrameEncoding | None, classes: Any, compiled: bool | None
@@ -129,7 +140,9 @@ def read_training(X: Any, y: Any, sample_weight: Any, reading: Reading) -> Train
         source = Source.of(part.encode(0, encoding, classes, None))
     outputs = outlines[0].outputs if classes is None else len(classes)
     counts = sample_weight is None and reading.classes is None and outlines[0].labelled
-    return Training(source, outlines[0].shape[1], outputs, encoding, classes, _resolution(X), counts)
+    return Training(
+        source, outlines[0].shape[1], outputs, encoding, classes, _resolution(X), counts
+    )
 
 
 def _source_over(store: Store[Rows], rows: int, outlines: list[_Outline]) -> Source:

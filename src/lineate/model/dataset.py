@@ -1,5 +1,6 @@
 """From an open table and the user's options to the rows that a model is fitted on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -40,12 +41,13 @@ def load_dataset(workspace: Workspace, target: str, options: FitOptions) -> Data
     outcome = decide_outcome(roles.target, distinct, used, options.model, options.positive)
     options.check_for(outcome.model)
     renumbering = None if clusters is None else (clusters > 0).cumsum() - 1
-    cases = chunks.map(partial(_usable_cases, roles, outcome, renumbering), starts)
-    del chunks
+    usable = partial(_usable_cases, roles, outcome, renumbering)
     folds = min(options.folds, used) if used > 2 else 0
     if folds:
-        strata = Strata.of(cases.reduce(partial(_strata, len(outcome.classes))))
-        cases = cases.map(partial(with_folds, folds=folds, seed=options.seed), strata)
+        strata = Strata.of(chunks.reduce(partial(_strata, roles, outcome)))
+        cases = chunks.map(partial(_dealt_cases, usable, folds, options.seed), starts, strata)
+    else:
+        cases = chunks.map(usable, starts)
     notices = workspace.table.notices + schema.notices + omissions
     groups = 0 if clusters is None else int(np.count_nonzero(clusters))
     first_index = workspace.table.first_index
@@ -105,5 +107,17 @@ def _usable_cases(
     return replace(cases, targets=outcome.encode(cases.targets), clusters=clusters, start=start)
 
 
-def _strata(classes: int, cases: Cases) -> list[np.ndarray]:
-    return [count_strata(cases, classes)]
+def _dealt_cases(
+    usable: Callable[[Chunk, int], Cases],
+    folds: int,
+    seed: int,
+    chunk: Chunk,
+    start: int,
+    strata: Strata,
+) -> Cases:
+    return with_folds(usable(chunk, start), strata, folds, seed)
+
+
+def _strata(roles: Roles, outcome: Outcome, chunk: Chunk) -> list[np.ndarray]:
+    targets = outcome.encode(chunk.column(roles.target)[roles.screen(chunk)[0]])
+    return [count_strata(Cases([], None, targets), len(outcome.classes))]

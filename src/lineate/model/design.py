@@ -12,6 +12,7 @@ from lineate.model.cases import Cases, Strata, filled, with_folds
 from lineate.model.census import Census
 from lineate.model.dataset import Dataset
 from lineate.runtime.arrays import to_device
+from lineate.solvers.validation import Split
 from lineate.sources import Rows, Source
 from lineate.tables import ColumnType
 
@@ -104,8 +105,13 @@ class TrainingRows:
     fold: int | None
     census: Census
     device: str | None
+    whole: tuple[Design, Source] | None = None  # all the rows, already encoded without inner folds
 
     def source(self, design: Design, inner_folds: int = 0, seed: int = 0) -> Source:
+        if self.whole and self.fold is not None and not inner_folds:
+            encoded, source = self.whole
+            if design.fills is None and design.terms == encoded.terms:
+                return Split.of_fold(self.fold).training(source)
         strata, outcome = self.census.strata, self.dataset.outcome
         starts = list(accumulate((int(counts.sum()) for counts in strata[:-1]), initial=0))
         settings = design, self.fold, outcome.positive == 0, self.census.rows, inner_folds, seed
@@ -129,8 +135,8 @@ def _encode(
     strata: Strata,
 ) -> Rows:
     cases = cases.outside(fold)
-    folds = with_folds(cases, strata, inner_folds, seed + 1).folds if inner_folds else None
-    if folds is not None and len(strata.totals) > 1:
+    folds = with_folds(cases, strata, inner_folds, seed + 1).folds if inner_folds else cases.folds
+    if inner_folds and folds is not None and len(strata.totals) > 1:
         # No alpha can predict a class that the fit has not seen, so its only row is never held out.
         folds[(strata.totals == 1)[cases.targets]] = -1
     targets = cases.targets[None] if cases.targets.dtype.kind == "f" else cases.targets

@@ -1,5 +1,6 @@
 """A whole table fit: read, cross-validate, fit all the rows, and describe the result."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -30,11 +31,17 @@ def fit_table(
     with open_workspace(data, reading, resources, [target]) as workspace, single_threaded_blas:
         dataset = load_dataset(workspace, target, options)
         announce("Fitting")
-        predictor, results = _describe(train(dataset, options, None, resources.device), options)
-        record = Record.of(predictor, results, reading)
+        trained = train(dataset, options, None, resources.device)
+        record = Record.of(*_describe(trained, options), reading)
         if not dataset.folds:
             return record, None
-        judge = partial(_judge_fold, dataset, options, resources.device)
+        # Rows without weight would still take up places in gradient descent's batches.
+        shared = trained.search is None and options.solver == "auto"
+        whole = (trained.design, trained.problem.source) if shared else None
+        del trained
+        judge = partial(
+            _judge_fold, dataset, options, partial(train, device=resources.device, whole=whole)
+        )
         total = merge_all(map(judge, range(dataset.folds)))
     evaluation, curves = verdict(total, dataset.outcome, f"{dataset.folds}-fold cross-validation")
     if dataset.outcome.model == "logistic":
@@ -43,10 +50,10 @@ def fit_table(
 
 
 def _judge_fold(
-    dataset: Dataset, options: FitOptions, device: str | None, fold: int
+    dataset: Dataset, options: FitOptions, train_on: Callable[..., Trained], fold: int
 ) -> Tally | None:
     announce(f"Cross-validating, fold {fold + 1} of {dataset.folds}")
-    predictor = _predictor(train(dataset, options, fold, device), options)
+    predictor = _predictor(train_on(dataset, options, fold), options)
     return dataset.cases.reduce(partial(_tally_inside, predictor, fold))
 
 

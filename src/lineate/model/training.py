@@ -20,6 +20,7 @@ from lineate.solvers.factor import Factor, factorise
 from lineate.solvers.least_squares import solve_least_squares
 from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.survey import take_survey
+from lineate.sources import Source
 
 _INNER_FOLDS = 5
 _ROUNDING = 1e-15  # a spread this small beside the mean is that of a constant
@@ -39,9 +40,16 @@ class Trained:
     loss_curve: list[float] | None = None
 
 
-def train(dataset: Dataset, options: FitOptions, fold: int | None, device: str | None) -> Trained:
-    """Fit the rows outside `fold`, or all of them."""
-    rows = TrainingRows(dataset, fold, take_census(dataset, fold), device)
+def train(
+    dataset: Dataset,
+    options: FitOptions,
+    fold: int | None,
+    device: str | None,
+    whole: tuple[Design, Source] | None = None,
+) -> Trained:
+    """Fit the rows outside `fold`, or all of them. A fold with the terms of `whole` borrows its
+    encoded rows, giving no weight to those held out."""
+    rows = TrainingRows(dataset, fold, take_census(dataset, fold), device, whole)
     if options.penalty not in ("auto", "none"):
         return _penalised(rows, options)
     design = Design.of(dataset, rows.census, references=True, intercept=not options.no_intercept)

@@ -34,9 +34,7 @@ def search_alpha(problem: Problem, folds: int) -> Search:
     weight, unit = problem.source.total_weight(), problem.penalty
     problem = _sampled(problem) if unit.smooth else problem
     source, own_weight = problem.source, problem.source.total_weight()
-    splits = [
-        Split(partial(_in_fold, at, False), partial(_in_fold, at, True)) for at in range(folds)
-    ]
+    splits = [Split.of_fold(fold) for fold in range(folds)]
     validator = CrossValidator(problem, splits, partition=True)
     if unit.smooth:
         strongest = min(100.0, 300 * (source.n_columns + 1) / source.n_rows)
@@ -66,7 +64,3 @@ def _sampled(problem: Problem) -> Problem:
 
 def _draw(share: float, rows: Rows) -> Rows:
     return rows.take(np.flatnonzero(rows.lots() < share))
-
-
-def _in_fold(fold: int, inside: bool, rows: Rows) -> np.ndarray:
-    return (np.asarray(rows.folds) == fold) == inside

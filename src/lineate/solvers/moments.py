@@ -77,6 +77,7 @@ def gather_moments(
     return [_centre(gram, origin, source.n_columns, intercept) for gram in grams]
 
 
+@np.errstate(all="ignore")
 def _may_be_far(probe: Rows, centre: np.ndarray) -> bool:
     """Whether some compressed column would lose digits unless it were really centred."""
     summary = probe.features.summarise(probe.weight_sets(), centre)

@@ -67,7 +67,11 @@ def _steps_for(objective: Objective) -> Steps:
 
 
 def _descend(
-    objective: Objective, steps: Steps, start: np.ndarray, pilot: Objective | None, enough: float = 0.0
+    objective: Objective,
+    steps: Steps,
+    start: np.ndarray,
+    pilot: Objective | None,
+    enough: float = 0.0,
 ) -> Solution:
     point = objective.evaluate(start)
     if not np.isfinite(point.value + point.gradient.sum()):

@@ -47,7 +47,9 @@ def reduce_to_row_space(problem: Problem) -> RowSpace:
         def by_basis(slopes: np.ndarray) -> np.ndarray:
             return centred.T @ solve_triangular(lower, slopes, lower=True, trans="T")
     else:
-        spanning = centred[_independent_rows(centred, mean / (1.0 if scales is None else scales), problem)]
+        spanning = centred[
+            _independent_rows(centred, mean / (1.0 if scales is None else scales), problem)
+        ]
         basis = qr(spanning.T, mode="economic")[0]
         lower, by_basis = centred @ basis, basis.__matmul__
 

@@ -69,7 +69,9 @@ class Convergence:
         sizes = np.abs(point.coefficients * units)
         scales = units / np.maximum(sizes, sizes[:-1].max(initial=1e-300) if self._squared else 1.0)
         # Spiky columns and rare classes hardly show in the decrement, so each has its own rate.
-        groups = [np.append(~spiky, True), np.append(spiky, False)] if spiky.any() else [slice(None)]
+        groups = (
+            [np.append(~spiky, True), np.append(spiky, False)] if spiky.any() else [slice(None)]
+        )
         if previous is not None and not self._steps.refreshes_always:
             # A model that was fresh for the last step has since aged by what that did to
             # the outlying rows.

@@ -26,6 +26,11 @@ class Split:
     train: Counts
     test: Counts
 
+    @classmethod
+    def of_fold(cls, fold: int) -> "Split":
+        """For rows that carry their folds."""
+        return cls(partial(_in_fold, fold, False), partial(_in_fold, fold, True))
+
     def training(self, source: Source) -> Source:
         return source.view(partial(_reweigh, self.train))
 
@@ -112,6 +117,10 @@ def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
 
 def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
     return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
+
+
+def _in_fold(fold: int, inside: bool, rows: Rows) -> np.ndarray:
+    return (np.asarray(rows.folds) == fold) == inside
 
 
 def _reweigh(counts: Counts, rows: Rows) -> Rows:

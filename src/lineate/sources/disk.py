@@ -13,6 +13,7 @@ from lineate.errors import InputError
 from lineate.sources.store import Other, Partition, Store
 
 _ALIGNMENT = 64
+_SMALLEST_MAPPED = 1 << 16
 
 
 class DiskStore(Store[Partition]):
@@ -35,7 +36,15 @@ class DiskStore(Store[Partition]):
 
     def _write(self, number: int, partition: Partition) -> tuple[Path, list[slice]]:
         buffers: list[pickle.PickleBuffer] = []
-        outline = pickle.dumps(partition, protocol=5, buffer_callback=buffers.append)
+
+        def keep_inline(buffer: pickle.PickleBuffer) -> bool:
+            # A small array may end up in a summary, where it would keep its whole file mapped.
+            if buffer.raw().nbytes < _SMALLEST_MAPPED:
+                return True
+            buffers.append(buffer)
+            return False
+
+        outline = pickle.dumps(partition, protocol=5, buffer_callback=keep_inline)
         path, spans = self._folder / str(number), []
         with path.open("wb") as file:
             for data in (memoryview(outline), *(buffer.raw() for buffer in buffers)):
