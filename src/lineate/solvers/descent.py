@@ -112,7 +112,7 @@ class Descent:
         weight = self._current_weight
         problem = Problem(source, self.loss, self._penalty.times(weight), self.settings.intercept)
         gap = estimate_gap(problem, self.coefficients) / weight
-        return gap <= 0.01 * self.losses[-1] + 1e-6 * self._zero_loss / self._weight
+        return bool(gap <= 0.01 * self.losses[-1] + 1e-6 * self._zero_loss / self._weight)
 
     def _prepare(self, source: Source) -> Source:
         """Take the measure of new rows, and return them as they are best stored."""

@@ -40,8 +40,10 @@ class Factor:
 
     def shorten(self, slopes: np.ndarray) -> np.ndarray:
         """Of all the solutions that fit as `slopes` does, the one of least norm."""
-        basis = qr(self.null / self.scales[:, None], mode="economic", check_finite=False)[0]
-        return slopes - basis @ (basis.T @ slopes)
+        null, dropped = self.null / self.scales[:, None], self.dropped
+        basis = qr(null, mode="economic", check_finite=False)[0]
+        # Moving along the null vectors themselves keeps the fit, however unlike the units are.
+        return slopes - null @ ((basis[dropped] @ (basis.T @ slopes)) * self.scales[dropped, None])
 
     def inverse_root(self) -> np.ndarray:
         """Columns × rank: S, with SSᵀ the inverse of the kept columns' Gram matrix."""

@@ -4,7 +4,6 @@ A rough fit on a small sample gives the start. Each iteration then takes one pas
 gradient, and a step from a model of the curvature, which is refitted only when progress slows.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -15,11 +14,11 @@ from lineate.runtime.memory import affordable_memory
 from lineate.solvers.costs import NEGLIGIBLE
 from lineate.solvers.hessian import Rarity
 from lineate.solvers.line_search import search_line
-from lineate.solvers.objective import Objective, Point, move_intercept
+from lineate.solvers.objective import Objective, move_intercept
 from lineate.solvers.problem import Problem, Solution
 from lineate.solvers.proximal import ProximalSteps
 from lineate.solvers.refreshing import RefreshPolicy
-from lineate.solvers.separation import margins_along
+from lineate.solvers.separation import SeparationWatch
 from lineate.solvers.steps import SmoothSteps, Steps
 from lineate.solvers.stopping import Convergence
 from lineate.solvers.survey import MissedRowsError, Survey, take_survey
@@ -79,7 +78,7 @@ def _descend(
     steps.refresh(point, pilot)
     convergence = Convergence(objective, steps, point, enough)
     policy, limit = RefreshPolicy(objective, steps, point), objective.problem.max_iterations
-    iteration, decrement = 0, np.inf
+    watch, iteration, decrement = SeparationWatch(objective, steps), 0, np.inf
     for iteration in range(1, 1 + (_MOST_ITERATIONS if limit is None else limit)):
         step = steps.step(point)
         decrement = objective.decrement(point, step)
@@ -88,11 +87,9 @@ def _descend(
             step = steps.step(point)
             decrement = objective.decrement(point, step)
         settled = convergence.settled(point, step, decrement)
-        for direction in _runaway_directions(objective, point, step, convergence.level):
-            margins = margins_along(objective, direction)
-            if margins.separate:
-                return Solution(point.coefficients, False, iteration, separation=direction)
-            settled = settled and not margins.change
+        settled = watch.allows_stopping(point, step, convergence.level, settled)
+        if watch.direction is not None:
+            return Solution(point.coefficients, False, iteration, separation=watch.direction)
         if settled:
             # The last step needs no pass of its own, and gains as much as any other.
             return Solution(point.coefficients + step, True, iteration, decrement / 2)
@@ -120,17 +117,6 @@ def _first_stretch(objective: Objective, decrement: float) -> float:
         return 1.0
     contrasts = max(objective.loss.outputs - 1, 1)
     return 1 / max(1 - decrement / (contrasts * objective.survey.probe.total_weight()), 0.4)
-
-
-def _runaway_directions(
-    objective: Objective, point: Point, step: np.ndarray, level: bool
-) -> Iterator[np.ndarray]:
-    """Under separation the loss levels off, or vanishes, while the steps stay long."""
-    if objective.problem.penalty.absent and not isinstance(objective.loss, Squared):
-        if point.value < 1e-7 * objective.survey.probe.total_weight():
-            yield point.coefficients
-        if level and objective.raw_size(step) > 0.01:
-            yield step
 
 
 def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objective | None]:

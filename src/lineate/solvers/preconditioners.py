@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from lineate.losses import Softmax
 from lineate.runtime.threads import ordered_map
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
 from lineate.solvers.hessian import Hessian
@@ -33,6 +32,7 @@ class Preconditioner(ABC):
         # Adding a constant to every class changes nothing, so softmax has one direction less.
         self.directions = max(self.outputs - 1, 1)
         self.pass_cost = pass_cost(self.source, self.outputs)
+        self.flat_direction: np.ndarray | None = None  # one that the last inverse leaves out
 
     @property
     @abstractmethod
@@ -105,7 +105,7 @@ class ByClass(Preconditioner):
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         def invert(gram_and_slopes: tuple[np.ndarray, np.ndarray]) -> Inverse:
             gram, slopes = gram_and_slopes
-            return _invert(gram, hessian, slopes)
+            return _invert(gram, hessian, slopes)[0]
 
         inverses: list[Inverse] = []
         passes = min(-(-self.outputs * 4 * self.terms**2 // _BYTES_PER_PASS), self.outputs)
@@ -141,20 +141,26 @@ class Full(Preconditioner):
         return super().cost(sample) + 3 * min(self.population, sample * self._pairs)
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
-        if not isinstance(self.objective.loss, Softmax):
-            single = _invert(hessian.full()[0, :, 0], hessian, gradient[:, 0])
-            return lambda vector: single(vector[:, 0])[:, None]
-        matrix = hessian.full()[1:, :, 1:].reshape(self.shape[1], -1)
-        # The penalty is on the classes' differences from their mean.
-        coupling = np.eye(self.directions) - 1.0 / self.outputs
-        inverse = _invert(matrix, hessian, gradient.T[1:].ravel(), coupling)
+        blocks = hessian.full()
+        if self.outputs == 1:
+            inverse, flat = _invert(blocks[0, :, 0], hessian, gradient[:, 0])
+        else:
+            # The penalty is on the classes' differences from their mean.
+            coupling = np.eye(self.directions) - 1.0 / self.outputs
+            matrix = blocks[1:, :, 1:].reshape(self.shape[1], -1)
+            inverse, flat = _invert(matrix, hessian, self._stacked(gradient), coupling)
+        self.flat_direction = None if flat is None else self._unstacked(flat)
+        return lambda vector: self._unstacked(inverse(self._stacked(vector)))
 
-        def solve(vector: np.ndarray) -> np.ndarray:
-            step = np.zeros(vector.shape)
-            step[:, 1:] = inverse(vector.T[1:].ravel()).reshape(-1, self.terms).T
-            return _sum_to_zero(step)
+    def _stacked(self, coefficients: np.ndarray) -> np.ndarray:
+        return coefficients.T[-self.directions :].ravel()
 
-        return solve
+    def _unstacked(self, vector: np.ndarray) -> np.ndarray:
+        if self.outputs == 1:
+            return vector[:, None]
+        coefficients = np.zeros((self.terms, self.outputs))
+        coefficients[:, 1:] = vector.reshape(-1, self.terms).T
+        return _sum_to_zero(coefficients)
 
 
 def _sum_to_zero(step: np.ndarray) -> np.ndarray:
@@ -165,8 +171,8 @@ def _sum_to_zero(step: np.ndarray) -> np.ndarray:
 
 def _invert(
     gram: np.ndarray, hessian: Hessian, gradient: np.ndarray, coupling: np.ndarray | None = None
-) -> Inverse:
-    """The inverse of gram + coupling ⊗ diag(l2), on the terms that are free."""
+) -> tuple[Inverse, np.ndarray | None]:
+    """The inverse of gram + coupling ⊗ diag(l2) on the free terms, and any direction left out."""
     objective, terms = hessian.objective, len(hessian.objective.l2)
     matrix = gram.astype(np.float64, order="C")
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1].reshape(-1, terms)
@@ -188,13 +194,13 @@ def _invert(
     if hessian.precision is np.float32 and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        return lambda vector: scales * dpotrs(factor, scales * vector, lower=True)[0]
+        return lambda vector: scales * dpotrs(factor, scales * vector, lower=True)[0], None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sample < np.inf else 1e-14)
 
 
 def _invert_singular(
     matrix: np.ndarray, scales: np.ndarray, gradient: np.ndarray, floor: float
-) -> Inverse:
+) -> tuple[Inverse, np.ndarray | None]:
     """Leave out the flat directions, but not one in which the objective still has a slope."""
     values, vectors = eigh(matrix, driver="evd", check_finite=False)
     vectors *= scales[:, None]
@@ -202,4 +208,5 @@ def _invert_singular(
     vanishing = values < 1e-14 * len(values)
     flat = vanishing & (slopes < 1e-11 * (1 + slopes.max()))
     inverses = np.where(flat, 0.0, 1.0 / np.where(vanishing, np.maximum(values, floor), values))
-    return lambda vector: vectors @ (inverses * (vector @ vectors))
+    left_out = vectors[:, flat].sum(axis=1) if flat.any() else None
+    return lambda vector: vectors @ (inverses * (vector @ vectors)), left_out

@@ -36,6 +36,7 @@ class Steps(ABC):
         self.cost = 0.0  # of one `refresh`
         self.sample = np.inf
         self.precision: type = np.float64
+        self.flat_direction: np.ndarray | None = None  # one that the model leaves out
         self.coupled = True  # whether the model has every second derivative, at least roughly
 
     @property
@@ -113,6 +114,7 @@ class SmoothSteps(Steps):
         self._inverse = np.copy  # frees the old factors before the new ones are built
         try:
             self._inverse = self._rung.build(self._hessian(point, pilot), point.gradient)
+            self.flat_direction = self._rung.flat_direction
         except TooCoarseError:
             self.precision = np.float64
             self.refresh(point, pilot)
