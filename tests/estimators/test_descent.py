@@ -168,3 +168,13 @@ def test_fashion_mnist_in_ten_epochs():
 
     model = GradientDescentClassifier(epochs=10, tol=None, random_state=0).fit(*read("train"))
     assert model.score(*read("t10k")) >= 0.83
+
+
+def test_rows_that_a_sample_misses():
+    X, y = make_problem(60_000, 3)
+    X[7, 0] = 1e5
+    model = GradientDescentRegressor(random_state=0).fit(X, y)
+    assert model.score(X, y) > LinearRegression().fit(X, y).score(X, y) - 0.01
+    X[7, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 7, column 0"):
+        GradientDescentRegressor(epochs=1).fit(X, y)

@@ -19,7 +19,7 @@ from lineate.solvers.newton import estimate_gap
 from lineate.solvers.objective import loss_and_gradient, move_intercept
 from lineate.solvers.problem import Penalty, Problem
 from lineate.solvers.step_size import Geometry, Spread
-from lineate.solvers.survey import stored_densely, take_survey
+from lineate.solvers.survey import Survey, stored_densely, take_survey
 from lineate.solvers.validation import total_loss
 from lineate.sources import Rows, Source
 
@@ -62,6 +62,8 @@ class Descent:
         self._iterate, self._velocity = self.coefficients.copy(), self.coefficients.copy()
         self.random = np.random.default_rng(seed)
         self._spread: Spread | None = None
+        self._earlier: tuple[Spread | None, float] = None, 0.0  # before the present rows
+        self._measured_exactly = False
         self._damping = 1.0
         self._weight = self._zero_loss = 0.0  # of all the rows seen, with every coefficient zero
         self._adopt(settings)
@@ -79,7 +81,9 @@ class Descent:
         settings, idle = self.settings, 0
         source = self._prepare(source)
         best, best_coefficients = np.inf, self.coefficients
-        for _ in range(settings.epochs):
+        for epoch in range(settings.epochs):
+            if epoch:
+                self._measure_exactly(source)
             watched = self._run_epoch(source, limit=10.0)
             if held_out is not None:
                 watched = self._mean_loss(held_out, held_out.total_weight())
@@ -120,20 +124,27 @@ class Descent:
         self._weight += self._current_weight
         self._zero_loss += source.reduce(partial(_loss_at_zero, self.loss), summary_bytes=np.inf)
         if settings.learning_rate is None:
-            survey = take_survey(source, settings.intercept, exact=True)
+            survey = take_survey(source, settings.intercept)
             source = survey.with_dense(survey.mean**2 > survey.variance)
             if source is not survey.source:
                 survey = take_survey(source, settings.intercept)
-            spread = Spread(self._current_weight, survey.mean, survey.variance, survey.reach)
-            self._spread = spread + self._spread
-            self._geometry = self._spread.geometry(
-                stored_densely(survey.probe.features), settings.batch_size, self._l2
-            )
-            rate = self._safe_rate(survey.probe)
-            # Rows come in any order, so a later batch's rate only nudges the one in use.
-            share = self._current_weight / self._weight
-            self.rate = 1 / (share / rate + (1 - share) / (self.rate or rate))
+            self._earlier = self._spread, self.rate
+            self._set_scales(survey)
         return source
+
+    def _set_scales(self, survey: Survey) -> None:
+        (spread, rate), self._measured_exactly = self._earlier, survey.exact
+        weight, centred = self._current_weight, stored_densely(survey.probe.features)
+        self._spread = Spread(weight, survey.mean, survey.variance, survey.reach) + spread
+        self._geometry = self._spread.geometry(centred, self.settings.batch_size, self._l2)
+        # Rows come in any order, so a later batch's rate only nudges the one in use.
+        own, share = self._safe_rate(survey.probe), weight / self._weight
+        self.rate = 1 / (share / own + (1 - share) / (rate or own))
+
+    def _measure_exactly(self, source: Source) -> None:
+        """A sample sets the scales for the first epoch, but it can miss a few extreme rows."""
+        if self.settings.learning_rate is None and not self._measured_exactly:
+            self._set_scales(take_survey(source, self.settings.intercept, exact=True))
 
     def _safe_rate(self, probe: Rows) -> float:
         settings = self.settings
@@ -159,7 +170,7 @@ class Descent:
         if settings.learning_rate is not None:
             self._refuse_divergence(source, limit)
         elif self._has_diverged(limit) and self._damping > 1e-12:
-            # The rate came from a sample, which can miss a few extreme rows.
+            self._measure_exactly(source)
             self.coefficients, self._iterate = before, before.copy()
             self._velocity[:] = 0.0
             self._damping /= 4

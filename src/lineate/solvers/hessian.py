@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from lineate.blocks import Block, ColumnSummary
-from lineate.losses import Loss, Softmax
+from lineate.losses import Loss, Softmax, Squared
 from lineate.solvers.objective import Objective
 from lineate.sources import Rows
 
@@ -44,7 +44,7 @@ class RowCurvatures:
     """For one block: the rows that count, and their weight in each Gram matrix."""
 
     curvatures: Curvatures
-    coefficients: np.ndarray
+    coefficients: np.ndarray | None  # None where every row has a curvature of 1
     shift: np.ndarray | None
     rates: np.ndarray | None = None  # terms × 1: the chance for each unit of curvature
     largest: float = 1.0  # no curvature exceeds this
@@ -63,6 +63,8 @@ class RowCurvatures:
         return rows.features, np.maximum(weights, 1.0 / (self.rates * rarity)) * kept
 
     def _exact(self, rows: Rows) -> np.ndarray:
+        if self.coefficients is None:
+            return rows.weigh(np.ones((1, len(rows))))
         raw = rows.features.shifted(self.shift).host_raw(self.coefficients)
         return rows.weigh(self.curvatures(raw))
 
@@ -117,7 +119,8 @@ class Hessian:
     def _weighting(self, curvatures: Curvatures, pooled: bool) -> RowCurvatures:
         objective = self.objective
         if self.sample == np.inf:
-            return RowCurvatures(curvatures, self.coefficients, objective.shift)
+            fixed = isinstance(objective.loss, Squared)
+            return RowCurvatures(curvatures, None if fixed else self.coefficients, objective.shift)
         probe = objective.survey.probe
         masses = probe.weigh(curvatures(self._probe_raw())).sum(axis=1, keepdims=True)
         masses = masses.sum(keepdims=True) if pooled else masses

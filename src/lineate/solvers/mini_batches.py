@@ -16,7 +16,7 @@ from lineate.solvers.row_kernels import turn_into_slopes
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
-_ROWS_AHEAD = 8
+_ROWS_AHEAD = 12
 
 
 class MiniBatches:

@@ -22,7 +22,7 @@ from lineate.solvers.separation import SeparationWatch
 from lineate.solvers.steps import SmoothSteps, Steps
 from lineate.solvers.stopping import Convergence
 from lineate.solvers.survey import MissedRowsError, Survey, take_survey
-from lineate.sources import Rows, Source
+from lineate.sources import Rows
 
 _MOST_ITERATIONS = 5000
 _PILOT_SHARE = 1 / 16
@@ -82,7 +82,7 @@ def _descend(
     for iteration in range(1, 1 + (_MOST_ITERATIONS if limit is None else limit)):
         step = steps.step(point)
         decrement = objective.decrement(point, step)
-        if policy.is_due(point, decrement):
+        if decrement > 10 * enough and policy.is_due(point, decrement):
             steps.refresh(point)
             step = steps.step(point)
             decrement = objective.decrement(point, step)
@@ -138,8 +138,11 @@ def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objectiv
     rates = np.array([size / probe.total_weight()])
     if probe.targets.ndim == 1:
         rates = rates * np.maximum(1.0, 0.25 / (len(mean) * mean))
-    rows = source.gather(partial(_draw_pilot, rates, Rarity.of(objective)))
-    problem = replace(objective.problem, source=Source.of(rows), max_iterations=25)
+    rarity = Rarity.of(objective)
+    sample = source.sample(
+        partial(_draw_pilot, rates, rarity), sparing=rarity is None and not source.views
+    )
+    problem = replace(objective.problem, source=sample, max_iterations=25)
     pilot = Objective(problem, objective.survey).steadied()
     inner_steps = _steps_for(pilot)
     start, inner = _rough_fit(pilot, inner_steps)

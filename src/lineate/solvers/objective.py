@@ -38,7 +38,7 @@ def loss_and_gradient(
 ) -> tuple[float, np.ndarray]:
     """Of the summed loss, for the columns X − shift."""
     # The fused loop has no use for the cache, so fewer and larger blocks suit it.
-    larger = 2e6 if loss.outputs == 1 and source.dense_entries >= _FUSED_WIDTH else 0
+    larger = 4e6 if loss.outputs == 1 and source.dense_entries >= _FUSED_WIDTH else 0
     summarise = partial(_loss_and_gradient, loss, coefficients, shift)
     return source.reduce(summarise, loss.outputs, max(2 * coefficients.nbytes, larger))
 

@@ -42,7 +42,7 @@ class Convergence:
         allowed = 2 * self._gap * scale * (1 - rate**2)
         self.level = decrement <= allowed and self._steps.second_opinion() <= 3 * allowed
         if not self.level:
-            return decrement < self._enough
+            return decrement * max(rate**2, 0.1) < self._enough
         if decrement <= 1e-24 * scale or self._idle > (2 if self._steps.coupled else 25):
             return True  # Rounding is all that is left.
         return self._error_after(point, step, previous, rate) <= self._allowed_error()

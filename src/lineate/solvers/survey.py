@@ -75,7 +75,7 @@ def stored_densely(block: Block) -> np.ndarray:
 
 
 def draw_probe(source: Source) -> Rows:
-    count = int(min(_PROBE_ROWS, max(_PROBE_BYTES // max(source.row_bytes, 1), 256)))
+    count = int(min(_PROBE_ROWS, max(_PROBE_BYTES // max(source.row_bytes, 1), 100)))
     if source.n_rows <= 2 * count:
         return source.collect()
     spots = np.arange(count) * 0.6180339887498949 % 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ Summary = TypeVar("Summary")
 View = Callable[[Rows], Rows]
 
 _MOST_TASKS = 32
+_SAMPLED_BYTES = 200e6
 _BYTES_PER_OUTPUT = 40  # a loss keeps about five arrays of raw predictions alive
 
 
@@ -83,6 +84,19 @@ class Source:
         sizes = self.row_bytes + _BYTES_PER_OUTPUT, np.inf if whole else 0
         parts = partial(_reduce_partition, partial(_listed, choose), self.views, *sizes)
         return stack_rows(self.store.reduce(partial(_stacked, parts)))
+
+    def sample(self, choose: View, sparing: bool) -> "Source":
+        """What `choose` makes of the rows, as a source in this process.
+
+        If it is `sparing` of memory it gets a few large blocks, whose results need no joining.
+        """
+        if not (sparing and self.in_memory and self.n_rows * self.row_bytes > _SAMPLED_BYTES):
+            return Source.of(self.gather(choose))
+        parts = self.reduce(partial(_listed, choose), summary_bytes=_SAMPLED_BYTES / 8)
+        starts = accumulate(map(len, parts), initial=0)
+        return Source.over(
+            MemoryStore(replace(part, start=at) for part, at in zip(parts, starts, strict=False))
+        )
 
     def collect(self) -> Rows:
         """All the rows in this process. A single partition in memory is not copied."""
