@@ -1,34 +1,26 @@
 """What all the estimators share: reading input, reporting trouble, and predicting."""
 
-import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lineate import metrics
-from lineate.blocks import Block, DeviceBlock
 from lineate.errors import InputError
 from lineate.estimators.frames import FrameEncoding, refuse_missing_cells
 from lineate.estimators.inputs import Task, check_shape, is_dask, read_features
-from lineate.estimators.parameters import RULES, Rule, check_parameters, number
-from lineate.estimators.training import Reading, Training, read_training, to_block, weigh_classes
+from lineate.estimators.parameters import RULES, Rule, check_parameters
+from lineate.estimators.prediction import Finish, by_row, computed, predict_block, single
+from lineate.estimators.training import Reading, Training, read_training, to_block
 from lineate.inference.separation import separating_columns
-from lineate.losses import Logistic, Loss, Softmax, Squared, class_totals, sigmoid, softmax_parts
-from lineate.runtime.arrays import Array, beside, namespace, to_host
-from lineate.runtime.threads import single_threaded_blas
+from lineate.losses import Loss, Squared
+from lineate.runtime.arrays import Array
 from lineate.solvers import Penalty, Problem, Solution
-from lineate.sources import Rows, Source
-
-_MOST_CLASSES = 10_000
-_ROWS_WORTH_A_PASS = 2000
-
-Finish = Callable[[Array], Array]  # from raw predictions, outputs × rows, to a result by row
 
 
 class LinearModel(BaseEstimator):
@@ -175,147 +167,19 @@ class LinearModel(BaseEstimator):
         self._check_width(features.shape[1])
         try:
             block = to_block(features, getattr(self, "_encoding", None))
-            return _predict_block(block, coefficients, finish)
+            return predict_block(block, coefficients, finish)
         except InputError:
             refuse_missing_cells(X)
             raise
 
 
-def _predict_block(block: Block, coefficients: np.ndarray, finish: Finish) -> Array:
-    if block.shape[0] < _ROWS_WORTH_A_PASS or isinstance(block, DeviceBlock):
-        with np.errstate(invalid="ignore", over="ignore"):  # as in a pass: the sum shows both
-            return _finished(block, coefficients, finish, 0)
-    with single_threaded_blas:
-        parts = _without_targets(block).reduce(
-            lambda rows: [_finished(rows.features, coefficients, finish, rows.start)],
-            coefficients.shape[1],
-        )
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _without_targets(block: Block, start: int = 0) -> Source:
-    return Source.of(Rows(block, np.empty((0, block.shape[0])), start=start))
-
-
-def _finished(block: Block, coefficients: np.ndarray, finish: Finish, start: int) -> Array:
-    raw = block.raw(coefficients)
-    total = raw.sum() if isinstance(raw, np.ndarray) else float(namespace(raw).sum(raw))
-    if not math.isfinite(total):
-        raise _without_targets(block, start).refuse_non_finite()
-    return finish(raw)
-
-
-def _computed(array: Array) -> np.ndarray:
-    return to_host(array.compute() if is_dask(array) else array)
-
-
-def _by_row(raw: Array) -> Array:
-    return raw.T
-
-
-def _single(raw: Array) -> Array:
-    return raw[0, :]
-
-
 class Regressor(RegressorMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         """Xw + b."""
-        return self._predict(X, _single if np.ndim(getattr(self, "coef_", 0)) == 1 else _by_row)
+        return self._predict(X, single if np.ndim(getattr(self, "coef_", 0)) == 1 else by_row)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
-        weights = None if sample_weight is None else _computed(sample_weight)
-        predicted = _computed(self.predict(X))
-        return float(metrics.r2_score(_computed(y), predicted, sample_weight=weights))
-
-
-class Classifier(ClassifierMixin, LinearModel):
-    _task: ClassVar[Task] = "labels"
-    classes_: np.ndarray
-
-    def _loss(self, training: Training) -> Loss:
-        return Logistic() if training.outputs == 2 else Softmax(training.outputs)
-
-    def _weighted(self, training: Training) -> Source:
-        """The source with class weights applied, once it is known to hold two classes or more."""
-        if training.outputs > _MOST_CLASSES:
-            raise InputError(f"y has {training.outputs:,} classes; the limit is {_MOST_CLASSES:,}.")
-        source, labels = training.source, np.asarray(training.classes).tolist()
-        chosen = getattr(self, "class_weight", None)
-        if len(labels) > 1 and not chosen and training.every_class_counts:
-            return source
-        totals = source.reduce(partial(_class_totals, len(labels)), summary_bytes=np.inf)
-        factors = _class_factors(chosen, labels, totals) if chosen else None
-        kept = totals if factors is None else totals * factors
-        if np.count_nonzero(kept) < 2:
-            raise InputError(
-                "A classifier needs samples of at least 2 classes, but the rows with any weight "
-                f"hold only one class: {labels[kept.argmax()]!r}."
-            )
-        return source if factors is None else weigh_classes(source, factors)
-
-    def decision_function(self, X: Any) -> Array:
-        """Raw scores: one for each class, or with two classes the log odds of the second."""
-        return self._predict(X, _scores)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Probabilities, with a column for each of `classes_`."""
-        return self._predict(X, _probabilities)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """Their logarithms, which stay finite where a probability rounds to zero."""
-        return self._predict(X, _log_probabilities)
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class."""
-        return self._predict(X, partial(_labels, getattr(self, "classes_", np.empty(0))))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of the predictions."""
-        actual, predicted = _computed(y), _computed(self.predict(X))
-        if actual.ndim == 2 and actual.shape[1] > 1 and self._task == "labels or probabilities":
-            actual = self.classes_[actual.argmax(axis=1)]
-        weights = None if sample_weight is None else _computed(sample_weight)
-        return metrics.accuracy_score(actual, predicted, sample_weight=weights)
-
-
-def _class_factors(chosen: Any, labels: list[Any], totals: np.ndarray) -> np.ndarray:
-    if chosen == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
-    missing = [label for label in labels if label not in chosen]
-    if missing and set(chosen) - set(labels):
-        raise InputError(f"The classes, {missing}, are not in class_weight.")
-    factors = [chosen.get(label, 1.0) for label in labels]
-    if not all(map(number(0)[0], factors)):
-        raise InputError(f"class_weight must hold finite numbers from 0. Got {chosen}.")
-    return np.array(factors, dtype=float)
-
-
-def _class_totals(classes: int, rows: Rows) -> np.ndarray:
-    return class_totals(rows.targets, rows.weights, classes)
-
-
-def _scores(raw: Array) -> Array:
-    if raw.shape[0] == 2:
-        return raw[1, :] - raw[0, :]
-    return raw[0, :] if raw.shape[0] == 1 else raw.T
-
-
-def _probabilities(raw: Array) -> Array:
-    if raw.shape[0] > 1:
-        return softmax_parts(raw)[1].T
-    return sigmoid(namespace(raw).concat([-raw, raw])).T
-
-
-def _log_probabilities(raw: Array) -> Array:
-    xp = namespace(raw)
-    shifted, _, log_total = softmax_parts(raw if raw.shape[0] > 1 else xp.concat([0 * raw, raw]))
-    return (shifted - log_total).T
-
-
-def _labels(classes: np.ndarray, raw: Array) -> Array:
-    xp = namespace(raw)
-    codes = xp.argmax(raw, axis=0) if raw.shape[0] > 1 else xp.astype(raw[0, :] > 0, xp.int64)
-    if xp is np or classes.dtype.kind not in "fiub":
-        return classes.take(to_host(codes))
-    return xp.take(beside(classes, raw), codes)
+        weights = None if sample_weight is None else computed(sample_weight)
+        predicted = computed(self.predict(X))
+        return float(metrics.r2_score(computed(y), predicted, sample_weight=weights))

@@ -7,7 +7,8 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from lineate.errors import InputError
-from lineate.estimators.base import Classifier, LinearModel, Regressor
+from lineate.estimators.base import LinearModel, Regressor
+from lineate.estimators.classifier import Classifier
 from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import Task
 from lineate.estimators.searching import all_targets, split_of

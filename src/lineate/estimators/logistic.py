@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from lineate.errors import InputError
-from lineate.estimators.base import Classifier
+from lineate.estimators.classifier import Classifier
 from lineate.estimators.fitting import fitting
 from lineate.estimators.inputs import Task
 from lineate.estimators.parameters import NONE, RULES, SHARE, Rule, either, one_of

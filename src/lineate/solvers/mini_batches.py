@@ -70,9 +70,49 @@ class MiniBatches:
 
 @kernel
 def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> None:
+    """Without momentum an untouched column only decays, which can wait until it is used."""
     if missed and decay:
         for output in range(len(coefficients)):
             coefficients[output, term] *= (1 - decay) ** missed
+
+
+@kernel
+def _step_touched(
+    terms: Vector,
+    offset: int,
+    gradient: Matrix,
+    coefficients: Matrix,
+    rates: Vector,
+    l2: Vector,
+    updated: Vector,
+    batch: int,
+) -> None:
+    """Step the compressed columns of one row, unless another row of the batch already did."""
+    for entry in range(len(terms)):
+        term = offset + terms[entry]
+        for output in range(len(coefficients) if updated[term] < batch else 0):
+            slope = gradient[output, term] + l2[term] * coefficients[output, term]
+            coefficients[output, term] -= rates[term] * slope
+            gradient[output, term] = 0.0
+        updated[term] = batch
+
+
+@kernel
+def _step_all(
+    count: int,
+    gradient: Matrix,
+    coefficients: Matrix,
+    rates: Vector,
+    l2: Vector,
+    momentum: float,
+    velocity: Matrix,
+) -> None:
+    for output in range(len(coefficients)):
+        for term in range(count):
+            slope = gradient[output, term] + l2[term] * coefficients[output, term]
+            velocity[output, term] = momentum * velocity[output, term] - rates[term] * slope
+            coefficients[output, term] += velocity[output, term]
+            gradient[output, term] = 0.0
 
 
 @kernel
@@ -93,11 +133,9 @@ def _descend(
     coefficients: Matrix,
     velocity: Matrix,
 ) -> None:
-    outputs, terms = coefficients.shape
-    width = len(centre)
-    gradient, raw, centred = np.zeros((outputs, terms)), np.empty(outputs), np.ones(width + 1)
-    # Without momentum an untouched compressed column only decays, which can wait until it is used.
-    eager = terms if momentum else width + 1
+    (outputs, terms), offset = coefficients.shape, len(centre) + 1
+    gradient, raw, centred = np.zeros((outputs, terms)), np.empty(outputs), np.ones(offset)
+    eager = terms if momentum else offset  # the terms that every batch steps
     updated, batch = np.zeros(terms, np.int64), 0
     for first in range(0, len(order), size):
         last = min(first + size, len(order))
@@ -105,19 +143,16 @@ def _descend(
             row, ahead = order[position], order[min(position + _ROWS_AHEAD, len(order) - 1)]
             prefetch(np.intp(targets.ctypes.data) + 8 * ahead)
             prefetch_row(dense, ahead)
-            for term in range(width):
+            for term in range(len(centre)):
                 centred[term] = dense[row, term] - centre[term]
             for output in range(outputs):
                 total = 0.0
-                for term in range(width + 1):
+                for term in range(offset):
                     total += coefficients[output, term] * centred[term]
                 raw[output] = total
             if starts is not None:
                 for entry in range(starts[row], starts[row + 1]):
-                    term, value = (
-                        width + 1 + columns[entry],
-                        1.0 if values is None else values[entry],
-                    )
+                    term, value = offset + columns[entry], 1.0 if values is None else values[entry]
                     if term >= eager:
                         _catch_up(coefficients, term, rates[term] * l2[term], batch - updated[term])
                         updated[term] = batch
@@ -126,27 +161,17 @@ def _descend(
             turn_into_slopes(raw, targets[row], squared)
             for output in range(outputs):
                 slope = raw[output] * (weights[row] if len(weights) else 1.0) / (last - first)
-                for term in range(width + 1):
+                for term in range(offset):
                     gradient[output, term] += slope * centred[term]
                 if starts is not None:
                     for entry in range(starts[row], starts[row + 1]):
                         value = 1.0 if values is None else values[entry]
-                        gradient[output, width + 1 + columns[entry]] += slope * value
-        for output in range(outputs):
-            for term in range(eager):
-                slope = gradient[output, term] + l2[term] * coefficients[output, term]
-                velocity[output, term] = momentum * velocity[output, term] - rates[term] * slope
-                coefficients[output, term] += velocity[output, term]
-                gradient[output, term] = 0.0
+                        gradient[output, offset + columns[entry]] += slope * value
+        _step_all(eager, gradient, coefficients, rates, l2, momentum, velocity)
         batch += 1
         if starts is not None:
-            for position in range(first, last if eager < terms else first):
-                for entry in range(starts[order[position]], starts[order[position] + 1]):
-                    term = width + 1 + columns[entry]
-                    for output in range(outputs if updated[term] < batch else 0):
-                        slope = gradient[output, term] + l2[term] * coefficients[output, term]
-                        coefficients[output, term] -= rates[term] * slope
-                        gradient[output, term] = 0.0
-                    updated[term] = batch
+            for row in order[first : last if eager < terms else first]:
+                touched = columns[starts[row] : starts[row + 1]]
+                _step_touched(touched, offset, gradient, coefficients, rates, l2, updated, batch)
     for term in range(eager, terms):
         _catch_up(coefficients, term, rates[term] * l2[term], batch - updated[term])
