@@ -188,3 +188,20 @@ def test_wide_data_with_repeated_rows_has_the_least_norm(intercept):
     expected = np.linalg.pinv(X - intercept * X.mean(axis=0), rcond=1e-12) @ y
     assert_allclose(model.coef_, expected, atol=1e-8)
     assert model.rank_ == 10 - intercept
+
+
+@pytest.mark.parametrize("rows", [500, 200_000])
+@pytest.mark.parametrize("weight", [1e-10, 1e10])
+def test_the_unit_of_the_weights_does_not_matter(rows, weight):
+    X, y = make_problem(rows, 20, 2)
+    model = LogisticRegression(C=np.inf).fit(X, y, np.full(rows, weight))
+    assert model.converged_
+    assert_allclose(contrasts(model), newton(X, y)[0], atol=1e-6)
+
+
+def test_many_one_hot_columns_have_the_least_norm():
+    random = np.random.default_rng(0)
+    X = np.hstack([np.eye(levels)[random.zipf(1.3, 4000) % levels] for levels in (300, 200)])
+    y = X @ random.normal(size=500) + random.normal(size=4000)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    assert_allclose(LinearRegression().fit(sparse.csr_array(X), y).coef_, expected, atol=1e-8)

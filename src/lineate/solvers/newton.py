@@ -142,13 +142,13 @@ def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objectiv
     sample = source.sample(
         partial(_draw_pilot, rates, rarity), sparing=rarity is None and not source.views
     )
-    problem = replace(objective.problem, source=sample, max_iterations=25)
-    pilot = Objective(problem, objective.survey).steadied()
-    inner_steps = _steps_for(pilot)
-    start, inner = _rough_fit(pilot, inner_steps)
+    pilot = objective.on_sample(sample)
+    steadied = pilot.steadied()
+    inner_steps = _steps_for(steadied)
+    start, inner = _rough_fit(steadied, inner_steps)
     # The sample's own error in the objective is about half the parameters over its share.
     enough = 0.2 * start.size * probe.total_weight() / size
-    return _descend(pilot, inner_steps, start, inner, enough).coefficients, pilot
+    return _descend(steadied, inner_steps, start, inner, enough).coefficients, pilot
 
 
 def _draw_pilot(rates: np.ndarray, rarity: Rarity | None, rows: Rows) -> Rows:

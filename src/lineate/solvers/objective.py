@@ -113,12 +113,19 @@ class Objective:
         """The most that one coefficient's step adds to a typical raw prediction."""
         return float(np.abs(step * self.units).max())
 
+    def on_sample(self, sample: Source) -> "Objective":
+        """For a rough fit, on rows that are weighted to stand for all the rows."""
+        pilot = Objective(replace(self.problem, source=sample, max_iterations=25), self.survey)
+        pilot.l2 = self.l2
+        return pilot
+
     def steadied(self) -> "Objective":
         """Add a slight ridge, so that a sample has a finite optimum even if it is separable."""
-        penalty = self.problem.penalty
+        penalty, survey = self.problem.penalty, self.survey
         problem = replace(self.problem, penalty=replace(penalty, l2=penalty.l2 or 1.0))
-        steadied = Objective(problem, self.survey)
-        steadied.l2[:-1, 0] = self.l2[:-1, 0] + 0.1 * self.survey.units**2
+        steadied = Objective(problem, survey)
+        average_weight = survey.probe.total_weight() / survey.source.n_rows
+        steadied.l2[:-1, 0] = self.l2[:-1, 0] + 0.1 * average_weight * survey.units**2
         return steadied
 
     def for_blocks(self, coefficients: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.newton import minimise
 from lineate.solvers.problem import Penalty, Problem, Solution
 from lineate.solvers.row_space import reduce_to_row_space
+from lineate.solvers.small import is_small, try_bare_newton
 from lineate.solvers.survey import compress_if_mostly_zero, take_survey
 
 _ALWAYS_MOMENTS = 400  # columns
@@ -70,11 +71,23 @@ def solve_path(
     elif route is Route.CONJUGATE_GRADIENTS:
         yield from (_solve_sparse(replace(problem, penalty=penalty)) for penalty in penalties)
     else:
-        survey = take_survey(compress_if_mostly_zero(problem.source), problem.intercept)
-        for penalty in penalties:
-            solution = minimise(replace(problem, penalty=penalty), survey, start)
-            start = solution.coefficients
-            yield solution
+        yield from _newton_path(problem, penalties, start)
+
+
+def _newton_path(
+    problem: Problem, penalties: Sequence[Penalty], start: np.ndarray | None
+) -> Iterator[Solution]:
+    survey = None
+    for penalty in penalties:
+        problem = replace(problem, penalty=penalty)
+        solution = try_bare_newton(problem, start) if is_small(problem) else None
+        if solution is None:
+            survey = survey or take_survey(
+                compress_if_mostly_zero(problem.source), problem.intercept
+            )
+            solution = minimise(problem, survey, start)
+        start = solution.coefficients
+        yield solution
 
 
 def path_from_moments(moments: Moments, penalties: Sequence[Penalty]) -> list[Solution]:
