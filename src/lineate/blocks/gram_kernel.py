@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lineate.blocks.dense import DenseBlock, read_only
-from lineate.runtime.compiling import kernel
+from lineate.runtime.compiling import emit_prefetch, kernel
 
 _VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 _PATCH_ROWS = 4  # 4 rows × 3 vectors of sums fit the sixteen registers of AVX2
@@ -60,13 +60,15 @@ def _patch_adder(vectors: int) -> Any:
     """An instruction: gram[top:top+4, left:left+vectors×lanes] += the tile's products.
 
     It is written in LLVM's terms because the compiler will not keep a two-dimensional patch of
-    sums in registers by itself.
+    sums in registers by itself. For each row of the tile it also fetches `pace` bytes from `ahead`,
+    so that memory delivers the next tile meanwhile.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(signature.args[0])
         tile, gram = (array(context, builder, argument) for argument in arguments[:2])
-        filled, top, left = arguments[2:]
+        filled, top, left = cgutils.unpack_tuple(builder, arguments[2])
+        ahead, pace = cgutils.unpack_tuple(builder, arguments[3])
         stride = builder.extract_value(tile.shape, 1)
         number = context.get_value_type(signature.args[0].dtype)
         lanes = _VECTOR_BYTES // context.get_abi_sizeof(number)
@@ -85,6 +87,7 @@ def _patch_adder(vectors: int) -> Any:
             for _ in range(_PATCH_ROWS)
         ]
         with cgutils.for_range(builder, filled) as loop:
+            emit_prefetch(builder, builder.add(ahead, builder.mul(loop.index, pace)))
             right = [builder.load(vector_at(tile, loop.index, index)) for index in range(vectors)]
             for offset, row_sums in enumerate(sums):
                 scalar = builder.load(address(tile, loop.index, top, offset))
@@ -100,8 +103,8 @@ def _patch_adder(vectors: int) -> Any:
                 place = vector_at(gram, builder.add(top, top.type(offset)), index)
                 builder.store(builder.fadd(builder.load(place), builder.load(total)), place)
 
-    def add_patch(_context: Any, tile: Any, gram: Any, filled: Any, top: Any, left: Any) -> Any:
-        return types.void(tile, gram, types.intp, types.intp, types.intp), generate
+    def add_patch(_context: Any, tile: Any, gram: Any, corner: Any, fetching: Any) -> Any:
+        return types.void(tile, gram, corner, fetching), generate
 
     return intrinsic(add_patch)
 
@@ -110,18 +113,24 @@ _add_one_vector, _add_two_vectors, _add_three_vectors = map(_patch_adder, (1, 2,
 
 
 @kernel
-def _add_tile(tile: np.ndarray, gram: np.ndarray, filled: int, size: int) -> None:
-    """Add tileᵀ tile to the lower triangle of `gram`."""
-    lanes = _VECTOR_BYTES // tile.itemsize
+def _add_tile(
+    tile: np.ndarray, gram: np.ndarray, filled: int, size: int, ahead: int, row_bytes: int
+) -> None:
+    """Add tileᵀ tile to the lower triangle of `gram`, and fetch as many rows from `ahead`."""
+    lanes, patches = _VECTOR_BYTES // tile.itemsize, 0
+    for left in range(0, size, 3 * lanes):
+        patches += len(range(left, size, _PATCH_ROWS))
+    pace = -(-row_bytes // patches)
     for left in range(0, size, 3 * lanes):
         for top in range(left, size, _PATCH_ROWS):
-            width = top + _PATCH_ROWS - left
+            width, corner = top + _PATCH_ROWS - left, (filled, top, left)
             if width <= lanes:
-                _add_one_vector(tile, gram, filled, top, left)
+                _add_one_vector(tile, gram, corner, (ahead, pace))
             elif width <= 2 * lanes:
-                _add_two_vectors(tile, gram, filled, top, left)
+                _add_two_vectors(tile, gram, corner, (ahead, pace))
             else:
-                _add_three_vectors(tile, gram, filled, top, left)
+                _add_three_vectors(tile, gram, corner, (ahead, pace))
+            ahead += pace * filled
 
 
 @kernel
@@ -193,6 +202,7 @@ def _accumulate(
     for index in range(len(grams)):
         gram, row_weights, row = grams[index], weights[index], 0
         while row < count:
+            first = row
             filled, row = _choose_rows(row_weights, row, count, chosen, roots)
             for slot in range(filled):
                 source, root = chosen[slot], roots[slot]
@@ -203,5 +213,10 @@ def _accumulate(
             if columns is not None:
                 _pack_columns(columns, centre, chosen[:filled], roots, tile, 0)
             _pack_columns(targets, centre[:0], chosen[:filled], roots, tile, width)
-            _add_tile(tile, gram, filled, size)
+            ahead, row_bytes = np.intp(tile.ctypes.data), 0
+            if rows is not None:  # noqa: SIM102  Numba drops this branch only if it stands alone.
+                if row - first < 2 * filled:
+                    row_bytes = rows.strides[0]
+                    ahead = np.intp(rows.ctypes.data) + row * row_bytes
+            _add_tile(tile, gram, filled, size, ahead, row_bytes)
         _mirror(gram, size)

@@ -30,15 +30,17 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def _prefetch(_context: Any, address: Any) -> Any:
-    """Start loading an address into the cache. Any address is safe."""
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """The instruction to start loading an address into the cache. Any address is safe."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+    builder.call(function, [builder.inttoptr(address, pointer), number(0), number(3), number(1)])
 
+
+def _prefetch(_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        place = builder.inttoptr(arguments[0], pointer)
-        builder.call(function, [place, number(0), number(3), number(1)])
+        emit_prefetch(builder, arguments[0])
 
     return types.void(types.intp), generate
 

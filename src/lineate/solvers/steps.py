@@ -186,12 +186,16 @@ class OrthantSteps(SmoothSteps):
             if (curvature := float(np.vdot(move, change))) > 0:
                 history.append((move * free, change, curvature))
         step = self._quasi_newton(slopes, history) * free
-        for _ in range(30):
+        for _ in range(12 if history else 50):
             stopped = np.where((values + step) * signs < 0, -values, step)
             if np.vdot(slopes, stopped) <= 0.1 * np.vdot(slopes, step):
-                break
+                return stopped
             step /= 2
-        return stopped
+        if not history:
+            return stopped
+        # The history leans on a coefficient that is all but zero, and cannot move any further.
+        self._history.clear()
+        return self.step(point)
 
 
 def _add_multiple(total: np.ndarray, factor: float, term: np.ndarray) -> None:
