@@ -12,11 +12,13 @@ from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
 from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, prefetch_row
-from lineate.solvers.row_kernels import turn_into_slopes
+from lineate.runtime.threads import ordered_map
+from lineate.solvers.row_kernels import raw_and_gradient, turn_into_slopes
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
 _ROWS_AHEAD = 12
+_GATHERED_BYTES = 2 << 20
 
 
 class MiniBatches:
@@ -49,23 +51,23 @@ class MiniBatches:
     ) -> None:
         """Take the rows in `order`, `size` at a time, changing the last two arguments in place."""
         state = [np.ascontiguousarray(array[self._terms].T) for array in (coefficients, velocity)]
-        _descend(
-            self._values,
-            self._centre,
-            *self._entries,
-            self._targets,
-            self._weights,
-            self._squared,
-            order,
-            size,
-            rate * self._gains,
-            self._l2,
-            float(momentum),
-            *state,
-        )
+        rule = size, rate * self._gains, self._l2, float(momentum), *state
+        batches = _GATHERED_BYTES // max(size * self._values[:1].nbytes, 1)
+        if self._entries[0] is None and coefficients.shape[1] == 1 and size >= 4 and batches:
+            # Fetching scattered rows takes longer than stepping, so other threads do it ahead.
+            parts = np.split(order, range(size * batches, len(order), size * batches))
+            for values, targets, weights in ordered_map(self._gather, parts):
+                _descend_in_order(values, self._centre, targets, weights, self._squared, *rule)
+        else:
+            rows = self._values, self._centre, *self._entries, self._targets, self._weights
+            _descend(*rows, self._squared, order, *rule)
         for array, changed in zip((coefficients, velocity), state, strict=True):
             # A dense column also has an idle place among the compressed, so it is written last.
             array[self._terms[::-1]] = changed.T[::-1]
+
+    def _gather(self, rows: Vector) -> tuple[Matrix, Vector, Vector]:
+        weights = read_only(self._weights[rows]) if len(self._weights) else self._weights
+        return read_only(self._values.take(rows, axis=0)), self._targets[rows], weights
 
 
 @kernel
@@ -113,6 +115,31 @@ def _step_all(
             velocity[output, term] = momentum * velocity[output, term] - rates[term] * slope
             coefficients[output, term] += velocity[output, term]
             gradient[output, term] = 0.0
+
+
+@kernel
+def _descend_in_order(
+    dense: Matrix,
+    centre: Vector,
+    targets: Vector,
+    weights: Vector,
+    squared: bool,
+    size: int,
+    rates: Vector,
+    l2: Vector,
+    momentum: float,
+    coefficients: Matrix,
+    velocity: Matrix,
+) -> None:
+    """For one output and adjacent rows, a batch is a small pass."""
+    gradient, raw = np.zeros(coefficients.shape), np.empty(size)
+    for first in range(0, len(dense), size):
+        last = min(first + size, len(dense))
+        rows, actual, counts = dense[first:last], targets[first:last], weights[first:last]
+        raw_and_gradient(rows, centre, coefficients[0], actual, counts, squared, raw, gradient[0])
+        for term in range(len(rates)):
+            gradient[0, term] /= last - first
+        _step_all(len(rates), gradient, coefficients, rates, l2, momentum, velocity)
 
 
 @kernel
