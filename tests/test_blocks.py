@@ -78,3 +78,16 @@ def test_rows_and_columns(block, matrix):
     stacked = block.take(slice(2, 6)).stack([block.take(rows)])
     assert_allclose(stacked.to_dense(), np.r_[matrix[2:6], matrix[rows]])
     assert_allclose(block.select(columns).to_sparse().toarray(), matrix[:, columns])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("least_weight", [None, 0.0, 0.5])
+def test_grams_of_long_rows(order, precision, least_weight):
+    random = np.random.default_rng(0)
+    X, targets = np.asarray(random.normal(1e4, size=(70, 1600)), order=order), np.ones((1, 70))
+    weights = None if least_weight is None else np.linspace(least_weight, 2, 70)[None]
+    design = np.c_[X - 1e4, np.ones((70, 2))]
+    expected = (design.T if weights is None else design.T * weights) @ design
+    [found] = DenseBlock(X).grams(weights, np.full(1600, 1e4), targets, precision)
+    assert np.abs(found - expected).max() < 1e3 * np.finfo(precision).eps

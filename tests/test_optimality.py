@@ -75,7 +75,7 @@ def solve(seed):
     return model, worst_violation(X, y, weights, model, strength * share, strength * (1 - share))
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", [*range(80), 218])
 def test_the_optimality_conditions_hold(seed):
     model, violation = solve(seed)
     assert model.converged_

@@ -8,6 +8,7 @@ import numpy as np
 from lineate.blocks.base import Block, ColumnSummary
 
 _CELLS_WORTH_COMPILING = 100_000
+_ROW_BYTES_FOR_BLAS = 6000  # from here the Gram kernel's tile outgrows the cache
 _TILE_ROWS = 64
 
 
@@ -73,23 +74,28 @@ class DenseBlock(Block):
         precision: type = np.float64,
     ) -> np.ndarray:
         targets = np.empty((0, self.shape[0])) if targets is None else targets
-        if self.compiled:
+        wide = self.shape[1] * np.dtype(precision).itemsize > _ROW_BYTES_FOR_BLAS
+        if self.compiled and not (wide and (weights is None or weights.all())):
             from lineate.blocks.gram_kernel import weighted_grams
 
             return weighted_grams(self, weights, centre, targets, precision)
-        columns = self.augmented(centre, targets)
+        columns = self.augmented(centre, targets, precision if wide else np.float64)
         if weights is None:
             return (columns @ columns.T)[None]
-        grams = np.empty((len(weights), len(columns), len(columns)))
-        for gram, roots in zip(grams, np.sqrt(weights), strict=True):
+        grams = np.empty((len(weights), len(columns), len(columns)), columns.dtype)
+        for gram, roots in zip(grams, np.sqrt(weights, dtype=columns.dtype), strict=True):
             weighted = columns * roots
             np.matmul(weighted, weighted.T, out=gram)
         return grams
 
-    def augmented(self, centre: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def augmented(
+        self, centre: np.ndarray, targets: np.ndarray, precision: type = np.float64
+    ) -> np.ndarray:
         """[X − centre, targetsᵀ, 1]ᵀ."""
         rows, width = self.shape
-        columns = np.empty((width + len(targets) + 1, rows))
+        long_rows = width > 256 and not self.by_columns  # which are slow to transpose
+        shape = width + len(targets) + 1, rows
+        columns: np.ndarray = np.empty(shape, precision, "F" if long_rows else "C")
         np.subtract(self.values.T, centre[:, None], out=columns[:width])
         columns[width:-1] = targets
         columns[-1] = 1.0

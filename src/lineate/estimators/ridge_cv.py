@@ -19,6 +19,7 @@ from lineate.solvers import Penalty, Problem
 from lineate.solvers.least_squares import solve_least_squares
 from lineate.solvers.leave_one_out import leave_one_out
 from lineate.solvers.moments import Moments, gather_moments
+from lineate.solvers.row_space import reduce_to_row_space
 from lineate.sources import Rows, Source
 
 
@@ -55,9 +56,15 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
         training = self._read(X, y, sample_weight)
         problem, alphas = self._problem(training, Penalty()), np.array(self.alphas, float, ndmin=1)
         self.__dict__.pop("cv_results_", None)
+        source, space, moments = problem.source, None, None
         if self.cv is None:
             plan, extras = None, self._route(sample_weight, params)[1]
-            scores, moments = self._leave_one_out(problem, alphas, is_vector(y), extras)
+            if source.n_rows > source.n_columns + 1:
+                [moments] = gather_moments(source, problem.intercept)
+            elif not source.sparse_entries:
+                space = reduce_to_row_space(problem)
+                problem = space.problem
+            scores = self._leave_one_out(problem, moments, alphas, is_vector(y), extras)
         else:
             plan = self._plan(training, problem, X, y, sample_weight, params)
             scores, moments = self._cross_validate(plan, alphas), plan.validator.moments
@@ -67,7 +74,8 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             solutions = [solve_least_squares(problem, moments)]
         else:
             solutions = solve_by_target(partial(solve_targets, problem), best, training.outputs)
-        self._keep(training, join_targets(solutions), flat=is_vector(y))
+        found = join_targets(solutions)
+        self._keep(training, space.expand(found) if space else found, flat=is_vector(y))
         self.coef_ = self.coef_.ravel() if training.outputs == 1 else self.coef_
         self._report_search(problem, solutions, plan)
         return self
@@ -81,14 +89,17 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
         return best
 
     def _leave_one_out(
-        self, problem: Problem, alphas: np.ndarray, flat: bool, extras: dict[str, Any]
-    ) -> tuple[np.ndarray, Moments | None]:
+        self,
+        problem: Problem,
+        moments: Moments | None,
+        alphas: np.ndarray,
+        flat: bool,
+        extras: dict[str, Any],
+    ) -> np.ndarray:
         """Scores as targets × alphas, or as one row for all the targets."""
         if not alphas.all():
             raise InputError("With cv=None, alphas must be > 0.0.")
-        source, moments = problem.source, None
-        if source.n_rows > source.n_columns + 1:
-            [moments] = gather_moments(source, problem.intercept)
+        source = problem.source
         if self.scoring is None and not self.store_cv_results:
             scores = -leave_one_out(problem, moments, alphas, _squares) / source.n_rows
         else:
@@ -97,9 +108,9 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             if self.store_cv_results:
                 self.cv_results_ = results[0].T if flat else results.transpose(2, 0, 1)
             if self.scoring is not None:
-                return self._score_predictions(all_targets(source), results, flat, extras), moments
+                return self._score_predictions(all_targets(source), results, flat, extras)
             scores = -results.mean(axis=2)
-        return scores if self.alpha_per_target else scores.mean(axis=0, keepdims=True), moments
+        return scores if self.alpha_per_target else scores.mean(axis=0, keepdims=True)
 
     def _score_predictions(
         self, targets: np.ndarray, predictions: np.ndarray, flat: bool, extras: dict[str, Any]

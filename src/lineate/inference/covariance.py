@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from lineate.losses import Logistic, Softmax
 from lineate.solvers import Problem
@@ -55,10 +54,11 @@ def invert_hessian(
     moments = moments or gather_moments(problem.source, problem.intercept)[0]
     cheap = problem.source.n_rows * problem.source.n_columns**2 < 2e7
     factor = factorise(problem, moments, limit=100 if cheap else 1e8)
-    root = block_diag(
-        factor.inverse_root(), np.full((1, int(problem.intercept)), moments.weight**-0.5)
-    )
-    return InverseHessian(moments.centre, root[None], np.pad(_null(factor), ((0, 1), (0, 0)))[None])
+    terms, rank = moments.columns + 1, len(factor.kept)
+    root, null = np.zeros((terms, rank + problem.intercept)), np.zeros((terms, terms - 1 - rank))
+    root[:-1, :rank], root[-1, rank:] = factor.inverse_root(), moments.weight**-0.5
+    null[:-1] = _null(factor)
+    return InverseHessian(moments.centre, root[None], null[None])
 
 
 def _null(factor: Factor) -> np.ndarray:

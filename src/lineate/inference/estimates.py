@@ -62,7 +62,7 @@ def quantile(level: float, freedom: float) -> float:
 
 def as_reported(problem: Problem, array: np.ndarray) -> np.ndarray:
     """From outputs × terms with the intercept last, to the intercept first or not at all."""
-    return np.roll(array, 1, axis=1) if problem.intercept else array[:, :-1]
+    return array[:, np.arange(-int(problem.intercept), array.shape[1] - 1)]
 
 
 def without_errors(problem: Problem, coefficients: np.ndarray, note: str | None) -> Estimates:

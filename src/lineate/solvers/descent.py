@@ -9,7 +9,6 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -212,11 +211,11 @@ class Descent:
             batches = MiniBatches(rows, self.loss, self._geometry, self._l2, settings.intercept)
             order = self.random.permutation(len(rows)) if settings.shuffle else np.arange(len(rows))
             length = size * -(-source.n_rows // (size * _SEGMENTS))
-            for first, last in pairwise([*range(0, len(rows), length), len(rows)]):
-                batches.run(
-                    order[first:last], size, rate, settings.momentum, iterate, self._velocity
-                )
-                done += last - first
+            segments = [order[at : at + length] for at in range(0, len(rows), length)]
+            for taken in batches.run(
+                segments, size, rate, settings.momentum, iterate, self._velocity
+            ):
+                done += taken
                 if 2 * done > source.n_rows:
                     total += iterate
                     count += 1

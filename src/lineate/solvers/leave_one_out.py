@@ -9,14 +9,13 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg import eigh, null_space, svd
+from scipy.linalg import eigh, svd
 
 from lineate.errors import InputError
 from lineate.runtime.memory import require_memory
 from lineate.solvers.factor import factorise
 from lineate.solvers.moments import Moments
 from lineate.solvers.problem import Problem
-from lineate.solvers.row_space import reduce_to_row_space
 from lineate.sources import Rows
 
 Summary = TypeVar("Summary")
@@ -26,7 +25,7 @@ Summarise = Callable[[np.ndarray, Rows], Summary]  # takes errors as targets × 
 def leave_one_out(
     problem: Problem, moments: Moments | None, alphas: np.ndarray, summarise: Summarise[Summary]
 ) -> Summary:
-    """Give `moments` if there are more rows than terms."""
+    """Give `moments` if there are more rows than terms. Dense wide rows come in their row space."""
     source = problem.source
     if source.n_rows < 2:
         raise InputError("Leave-one-out needs more than 1 sample.")
@@ -76,16 +75,24 @@ def _from_rows(problem: Problem, alphas: np.ndarray, summarise: Summarise[Summar
     """With no more rows than terms leverages are near 1, so 1 − h is summed directly."""
     rows = problem.source.collect()
     roots = np.sqrt(rows.weigh(np.ones(len(rows))))
-    basis = null_space(roots[None]) if problem.intercept else np.eye(len(rows))
-    weighted = basis.T * roots
+    skipped = int(problem.intercept)
     if rows.features.sparse_entries:
         matrix = rows.features.to_sparse()
-        squares, vectors = eigh(weighted @ (matrix @ matrix.T).toarray() @ weighted.T, driver="evd")
+        kernel = (matrix @ matrix.T).toarray() * roots * roots[:, None]
+        kernel = _reflect(roots, _reflect(roots, kernel).T)
+        squares, vectors = eigh(kernel[skipped:, skipped:], driver="evd")
     else:
-        root = reduce_to_row_space(problem).problem.source.collect().features.to_dense()
-        squares, vectors = _spectrum(weighted @ root, complete=True)
-    vectors = basis @ vectors
+        root = _reflect(roots, rows.features.to_dense() * roots[:, None])
+        squares, vectors = _spectrum(root[skipped:], complete=True)
+    vectors = _reflect(roots, np.pad(vectors, ((skipped, 0), (0, 0))))
     shares = alphas[:, None] / (np.maximum(squares, 0.0) + alphas[:, None])
     residuals = (shares * ((rows.targets * roots) @ vectors)[:, None]) @ vectors.T
     divisors = roots * (shares @ np.square(vectors).T)
     return summarise(residuals / np.where(roots > 0, divisors, np.inf), rows)
+
+
+def _reflect(roots: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Householder's reflection of `roots`, which is what an intercept fits, onto the first row."""
+    normal = roots / np.linalg.norm(roots)
+    normal[0] += 1.0
+    return matrix - np.outer(normal, normal @ matrix / normal[0])

@@ -4,6 +4,8 @@ For each batch,  velocity ← momentum × velocity − rate × gain × (mean gra
 w ← w + velocity. Steps follow one another, so this loop cannot be a pass over blocks.
 """
 
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from lineate.sources import Rows
 
 _ROWS_AHEAD = 12
 _GATHERED_BYTES = 2 << 20
+_CACHED_BYTES = 16 << 20
 
 
 class MiniBatches:
@@ -42,28 +45,38 @@ class MiniBatches:
 
     def run(
         self,
-        order: Vector,
+        segments: list[Vector],
         size: int,
         rate: float,
         momentum: float,
         coefficients: Matrix,
         velocity: Matrix,
-    ) -> None:
-        """Take the rows in `order`, `size` at a time, changing the last two arguments in place."""
+    ) -> Iterator[int]:
+        """Take each segment's rows, `size` at a time, changing the last two arguments in place.
+
+        It pauses after each segment, and gives its length.
+        """
         state = [np.ascontiguousarray(array[self._terms].T) for array in (coefficients, velocity)]
         rule = size, rate * self._gains, self._l2, float(momentum), *state
-        batches = _GATHERED_BYTES // max(size * self._values[:1].nbytes, 1)
-        if self._entries[0] is None and coefficients.shape[1] == 1 and size >= 4 and batches:
-            # Fetching scattered rows takes longer than stepping, so other threads do it ahead.
-            parts = np.split(order, range(size * batches, len(order), size * batches))
-            for values, targets, weights in ordered_map(self._gather, parts):
+        plain = self._entries[0] is None and coefficients.shape[1] == 1 and size >= 4
+        length = plain * size * (_GATHERED_BYTES // max(size * self._values[:1].nbytes, 1))
+        # Fetching scattered rows takes longer than stepping, so other threads do it ahead.
+        parts = [
+            [order[at : at + length] for at in range(0, len(order), length)] if length else []
+            for order in segments
+        ]
+        spread = ordered_map if self._values.nbytes > _CACHED_BYTES else map
+        gathered = spread(self._gather, list(chain(*parts)))
+        for order, own in zip(segments, parts, strict=True):
+            for values, targets, weights in islice(gathered, len(own)):
                 _descend_in_order(values, self._centre, targets, weights, self._squared, *rule)
-        else:
-            rows = self._values, self._centre, *self._entries, self._targets, self._weights
-            _descend(*rows, self._squared, order, *rule)
-        for array, changed in zip((coefficients, velocity), state, strict=True):
-            # A dense column also has an idle place among the compressed, so it is written last.
-            array[self._terms[::-1]] = changed.T[::-1]
+            if not own:
+                rows = self._values, self._centre, *self._entries, self._targets, self._weights
+                _descend(*rows, self._squared, order, *rule)
+            for array, changed in zip((coefficients, velocity), state, strict=True):
+                # A dense column also has an idle place among the compressed, so it is written last.
+                array[self._terms[::-1]] = changed.T[::-1]
+            yield len(order)
 
     def _gather(self, rows: Vector) -> tuple[Matrix, Vector, Vector]:
         weights = read_only(self._weights[rows]) if len(self._weights) else self._weights

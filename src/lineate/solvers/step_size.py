@@ -22,13 +22,14 @@ class Geometry:
         """Of a typical batch: that of all the rows, plus the excess that chance gives a few."""
         block, roots = probe.features.shifted(self.centre), np.sqrt(self.gains)[:, None]
         shares = probe.weigh(np.full(len(probe), 1 / probe.total_weight()))
-        vector, largest = np.random.default_rng(0).random((len(roots) + 1, 1)), 0.0
-        for _ in range(12):  # the power method
+        # Any irregular start will do, and seeding a generator takes as long as the rest.
+        vector, largest = np.arange(1, len(roots) + 2)[:, None] ** 2 * np.sqrt(2) % 1.0, 0.0
+        for _ in range(2 + min(len(roots).bit_length(), 10)):  # the power method
             vector[:-1] *= roots
             vector[-1] *= intercept
             raw = block.host_raw(vector) * shares
-            vector = np.vstack([roots * block.transposed_product(block.place(raw)), raw.sum()])
-            vector[-1] *= intercept
+            vector[:-1] = roots * block.transposed_product(block.place(raw))
+            vector[-1] = raw.sum() * intercept
             largest = float(np.linalg.norm(vector))
             vector /= largest or 1.0
         if batch_size is None:
