@@ -46,11 +46,3 @@ def _prefetch(_context: Any, address: Any) -> Any:
 
 
 prefetch: Any = intrinsic(_prefetch)
-
-
-@kernel
-def prefetch_row(values: np.ndarray, row: int) -> None:
-    """The start of a row; the processor follows a long one by itself."""
-    start = np.intp(values.ctypes.data) + np.intp(row) * values.strides[0]
-    for offset in range(0, min(values.strides[0] + 32, 2048), 64):
-        prefetch(start + offset)

@@ -13,9 +13,9 @@ import numpy as np
 from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
-from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, prefetch_row
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch
 from lineate.runtime.threads import ordered_map
-from lineate.solvers.row_kernels import raw_and_gradient, turn_into_slopes
+from lineate.solvers.row_kernels import add_gradient, turn_into_slopes
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
@@ -84,6 +84,14 @@ class MiniBatches:
 
 
 @kernel
+def _prefetch_row(values: Matrix, row: int) -> None:
+    """The start of a row; the processor follows a long one by itself."""
+    start = np.intp(values.ctypes.data) + np.intp(row) * values.strides[0]
+    for offset in range(0, min(values.strides[0] + 32, 2048), 64):
+        prefetch(start + offset)
+
+
+@kernel
 def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> None:
     """Without momentum an untouched column only decays, which can wait until it is used."""
     if missed and decay:
@@ -145,11 +153,11 @@ def _descend_in_order(
     velocity: Matrix,
 ) -> None:
     """For one output and adjacent rows, a batch is a small pass."""
-    gradient, raw = np.zeros(coefficients.shape), np.empty(size)
+    gradient = np.zeros(coefficients.shape)
     for first in range(0, len(dense), size):
         last = min(first + size, len(dense))
         rows, actual, counts = dense[first:last], targets[first:last], weights[first:last]
-        raw_and_gradient(rows, centre, coefficients[0], actual, counts, squared, raw, gradient[0])
+        add_gradient(rows, centre, coefficients[0], actual, counts, squared, gradient[0])
         for term in range(len(rates)):
             gradient[0, term] /= last - first
         _step_all(len(rates), gradient, coefficients, rates, l2, momentum, velocity)
@@ -182,7 +190,7 @@ def _descend(
         for position in range(first, last):
             row, ahead = order[position], order[min(position + _ROWS_AHEAD, len(order) - 1)]
             prefetch(np.intp(targets.ctypes.data) + 8 * ahead)
-            prefetch_row(dense, ahead)
+            _prefetch_row(dense, ahead)
             for term in range(len(centre)):
                 centred[term] = dense[row, term] - centre[term]
             for output in range(outputs):

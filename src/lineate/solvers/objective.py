@@ -62,20 +62,19 @@ def _loss_and_gradient(
 def _fused(
     loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, block: DenseBlock, rows: Rows
 ) -> tuple[float, np.ndarray]:
-    from lineate.solvers.row_kernels import raw_and_gradient
+    from lineate.solvers.row_kernels import add_gradient
 
-    raw, gradient = np.empty((1, len(rows))), np.zeros(coefficients.shape)
-    raw_and_gradient(
+    gradient = np.zeros(coefficients.shape)
+    value = add_gradient(
         block.for_kernels(),
         np.zeros(block.shape[1]) if shift is None else shift,
         coefficients.flatten(),
-        rows.targets.astype(np.float64).ravel(),
+        read_only(rows.targets.ravel()),
         read_only(np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)),
         isinstance(loss, Squared),
-        raw[0],
         gradient.ravel(),
     )
-    return loss.total(raw, rows.targets, rows.weights), gradient
+    return value, gradient
 
 
 def mean_target(source: Source, loss: Loss) -> np.ndarray:

@@ -1,24 +1,25 @@
-"""Compiled code that needs a loss's slope one row at a time, where array style cannot serve."""
+"""Compiled code that needs a loss one row at a time, where array style cannot serve."""
 
 import numpy as np
 
-from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch_row
+from lineate.runtime.compiling import Matrix, Vector, kernel
 
 
 @kernel
-def slope_of(raw: float, target: float, squared: bool) -> float:
-    """The derivative of the squared or the logistic loss."""
+def _row_loss(raw: float, target: float, squared: bool) -> tuple[float, float, float]:
+    """The derivative of the squared or the logistic loss, and a and b with the loss a + log b."""
     if squared:
-        return raw - target
-    sign = 1 - 2 * target
-    return sign / (1 + np.exp(-sign * raw))
+        return raw - target, 0.5 * (raw - target) ** 2, 1.0
+    sign = 1.0 - 2.0 * target
+    error, small = sign * raw, np.exp(-abs(raw))
+    return sign * (1.0 if error > 0 else small) / (1 + small), max(error, 0.0), 1 + small
 
 
 @kernel
 def turn_into_slopes(raw: Vector, target: float, squared: bool) -> None:
-    """The same in place, and for softmax if there are several outputs."""
+    """In place, and for softmax if there are several outputs."""
     if len(raw) == 1:
-        raw[0] = slope_of(raw[0], target, squared)
+        raw[0] = _row_loss(raw[0], target, squared)[0]
         return
     largest, total = raw[0], 0.0
     for output in range(len(raw)):
@@ -31,23 +32,23 @@ def turn_into_slopes(raw: Vector, target: float, squared: bool) -> None:
 
 
 @kernel
-def raw_and_gradient(
+def add_gradient(
     values: Matrix,
     shift: Vector,
     coefficients: Vector,
     targets: Vector,
     weights: Vector,
     squared: bool,
-    raw: Vector,
     gradient: Vector,
-) -> None:
-    """Both products of a pass with one output, reading each row once and copying nothing.
+) -> float:
+    """A pass with one output that reads each row once and copies nothing. Returns the loss.
 
     Four distant rows go together, because memory serves several streams faster than one.
     """
     count, width = values.shape
     stride = (count + 3) // 4
     rows, slopes = np.empty(4, np.uint64), np.empty(4)
+    total, product = 0.0, 1.0  # One logarithm serves many rows.
     for first in range(stride):
         for lane in range(4):
             rows[lane] = min(first + lane * stride, count - 1)
@@ -59,14 +60,19 @@ def raw_and_gradient(
             for_b += (values[b, column] - origin) * factor
             for_c += (values[c, column] - origin) * factor
             for_d += (values[d, column] - origin) * factor
-        for lane in range(4):
-            prefetch_row(values, first + lane * stride + 2)  # arrives during the exponentials
         slopes[0], slopes[1], slopes[2], slopes[3] = for_a, for_b, for_c, for_d
         for lane in range(4):
             row = rows[lane]
-            raw[row] = slopes[lane] + coefficients[width]
             weight = (weights[row] if len(weights) else 1.0) * (first + lane * stride < count)
-            slopes[lane] = weight * slope_of(raw[row], targets[row], squared)
+            raw = slopes[lane] + coefficients[width]
+            slope, linear, inner = _row_loss(raw, targets[row], squared)
+            slopes[lane] = weight * slope
+            if weight == 1:
+                total, product = total + linear, product * inner
+            else:
+                total += weight * (linear + np.log(inner))
+        if product > 1e300:
+            total, product = total + np.log(product), 1.0
         for_a, for_b, for_c, for_d = slopes[0], slopes[1], slopes[2], slopes[3]
         gradient[width] += for_a + for_b + for_c + for_d
         for column in range(width):
@@ -77,3 +83,4 @@ def raw_and_gradient(
                 + for_c * (values[c, column] - origin)
                 + for_d * (values[d, column] - origin)
             )
+    return total + np.log(product)
