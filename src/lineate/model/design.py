@@ -21,6 +21,7 @@ Term = tuple[str, str | None]  # a column, and a level if it is a category
 # Loading Numba takes as long as NumPy needs for tables of these sizes.
 _ONE_HOT_CELLS_WORTH_COMPILING = 3e6
 _CELLS_WORTH_COMPILING = 3e7
+_FITS_IN_A_SEARCH = 50
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ class TrainingRows:
                 return Split.of_fold(self.fold).training(source)
         strata, outcome = self.census.strata, self.dataset.outcome
         starts = list(accumulate((int(counts.sum()) for counts in strata[:-1]), initial=0))
-        settings = design, self.fold, outcome.positive == 0, self.census.rows, inner_folds, seed
+        # Classes need a fit for each alpha, so a far smaller table repays compiled kernels.
+        repeats = _FITS_IN_A_SEARCH * outcome.loss.outputs if inner_folds and outcome.classes else 1
+        work = repeats * self.census.rows
+        settings = design, self.fold, outcome.positive == 0, work, inner_folds, seed
         encode = partial(_encode, *settings)
         source = Source.over(self.dataset.cases.map(encode, starts, Strata.of(strata)))
         if self.device in (None, "cpu"):

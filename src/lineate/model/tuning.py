@@ -13,6 +13,7 @@ from lineate.sources import Rows, Source
 
 _PATIENCE = 4  # weaker penalties to try after the best so far
 _RIDGE_SAMPLE = 50_000
+_TOLERANCE = 1e-4  # of fits that serve only to rank the alphas
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def search_alpha(problem: Problem, folds: int) -> Search:
     problem = _sampled(problem) if unit.smooth else problem
     source, own_weight = problem.source, problem.source.total_weight()
     splits = [Split.of_fold(fold) for fold in range(folds)]
-    validator = CrossValidator(problem, splits, partition=True)
+    validator = CrossValidator(replace(problem, tolerance=_TOLERANCE), splits, partition=True)
     if unit.smooth:
         strongest = min(100.0, 300 * (source.n_columns + 1) / source.n_rows)
         alphas = 10 ** np.arange(np.log10(strongest), np.log10(1e-3 / source.n_rows), -1 / 3)
