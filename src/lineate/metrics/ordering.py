@@ -8,11 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from lineate.metrics.chunks import CHUNK, ratio, sum_product
-from lineate.runtime.threads import ordered_map, thread_count
+from lineate.runtime.threads import ordered_map
 
 Summary = TypeVar("Summary")
 
 _PACKED_FROM = 1000  # rows; fewer are sorted sooner than they are packed
+_COMPILED_FROM = 1_000_000
 
 
 def sum_ties(values: np.ndarray, *weights: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -149,21 +150,16 @@ def _summarise_packed(
 
     keys = np.empty(len(scores), np.uint64)
     list(ordered_map(pack, range(0, len(keys), CHUNK)))
-    _sort(keys)
+    keys = _sorted(keys)
     # Each range starts at the first row of a score, so that ties stay together.
     starts = keys.searchsorted(keys[::CHUNK] >> 1 << 1).tolist()
     return ordered_map(unpack, list(pairwise(sorted({*starts, len(keys)}))))
 
 
-def _sort(keys: np.ndarray) -> None:
-    """Sort in place, after splitting a long array by value into one part for each thread."""
-    parts = [keys]
-    while len(parts[0]) > 8 * CHUNK and 2 * len(parts) <= thread_count():
-        parts = [half for halves in ordered_map(_halve, parts) for half in halves]
-    list(ordered_map(np.ndarray.sort, parts))
+def _sorted(keys: np.ndarray) -> np.ndarray:
+    if len(keys) < _COMPILED_FROM:
+        keys.sort()
+        return keys
+    from lineate.metrics.radix_sort import radix_sorted
 
-
-def _halve(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    middle = len(keys) // 2
-    keys.partition(middle)
-    return keys[:middle], keys[middle:]
+    return radix_sorted(keys)
