@@ -13,7 +13,7 @@ from lineate.estimators.logistic import LikelihoodClassifier
 from lineate.estimators.parameters import Rule, one_of
 from lineate.estimators.searching import Plan, Search
 from lineate.solvers import Problem, Solution, solve
-from lineate.solvers.validation import total_loss
+from lineate.solvers.objective import total_loss
 
 
 class LogisticRegressionCV(LikelihoodClassifier, Search):

@@ -10,9 +10,8 @@ from scipy.special import chdtrc, fdtrc, xlogy
 
 from lineate.losses import Squared
 from lineate.solvers import Problem
-from lineate.solvers.objective import mean_target
+from lineate.solvers.objective import mean_target, total_loss
 from lineate.solvers.residuals import PreciseRows
-from lineate.solvers.validation import total_loss
 from lineate.sources import Rows
 
 ErrorKind = Literal["classical", "hc1", "hc3", "cluster"]

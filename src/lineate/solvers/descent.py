@@ -15,11 +15,10 @@ import numpy as np
 from lineate.errors import DivergenceError
 from lineate.losses import Loss, Squared
 from lineate.solvers.newton import estimate_gap
-from lineate.solvers.objective import loss_and_gradient, move_intercept
+from lineate.solvers.objective import loss_and_gradient, move_intercept, total_loss
 from lineate.solvers.problem import Penalty, Problem
 from lineate.solvers.step_size import Geometry, Spread
 from lineate.solvers.survey import Survey, stored_densely, take_survey
-from lineate.solvers.validation import total_loss
 from lineate.sources import Rows, Source
 
 # The share of the first rate that an epoch uses, from its number (counted from 0) and their total.

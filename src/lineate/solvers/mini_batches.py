@@ -80,7 +80,9 @@ class MiniBatches:
 
     def _gather(self, rows: Vector) -> tuple[Matrix, Vector, Vector]:
         weights = read_only(self._weights[rows]) if len(self._weights) else self._weights
-        return read_only(self._values.take(rows, axis=0)), self._targets[rows], weights
+        values = np.empty((len(rows), self._values.shape[1]), self._values.dtype)
+        _copy_rows(self._values, rows, values)
+        return read_only(values), self._targets[rows], weights
 
 
 @kernel
@@ -89,6 +91,16 @@ def _prefetch_row(values: Matrix, row: int) -> None:
     start = np.intp(values.ctypes.data) + np.intp(row) * values.strides[0]
     for offset in range(0, min(values.strides[0] + 32, 2048), 64):
         prefetch(start + offset)
+
+
+@kernel
+def _copy_rows(values: Matrix, rows: Vector, copy: Matrix) -> None:
+    """`take`, without waiting for memory at each row."""
+    for position in range(len(rows)):
+        _prefetch_row(values, rows[min(position + _ROWS_AHEAD, len(rows) - 1)])
+        row = np.uint64(rows[position])
+        for column in range(values.shape[1]):
+            copy[position, column] = values[row, column]
 
 
 @kernel

@@ -6,9 +6,11 @@ other coefficients. This module converts, so that X itself need not be centred.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TypeGuard
 
 import numpy as np
 
+from lineate.blocks import Block
 from lineate.blocks.dense import DenseBlock, read_only
 from lineate.losses import Loss, Squared
 from lineate.runtime.arrays import row_sums
@@ -37,18 +39,37 @@ def loss_and_gradient(
     source: Source, loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None = None
 ) -> tuple[float, np.ndarray]:
     """Of the summed loss, for the columns X − shift."""
-    # The fused loop has no use for the cache, so fewer and larger blocks suit it.
-    larger = 4e6 if loss.outputs == 1 and source.dense_entries >= _FUSED_WIDTH else 0
     summarise = partial(_loss_and_gradient, loss, coefficients, shift)
-    return source.reduce(summarise, loss.outputs, max(2 * coefficients.nbytes, larger))
+    return source.reduce(summarise, loss.outputs, _summary_bytes(source, coefficients))
+
+
+def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
+    summarise = partial(_loss, loss, coefficients)
+    return source.reduce(summarise, loss.outputs, _summary_bytes(source, coefficients))
+
+
+def _summary_bytes(source: Source, coefficients: np.ndarray) -> float:
+    # The fused loop has no use for the cache, so fewer and larger blocks suit it.
+    fused = coefficients.shape[1] == 1 and source.dense_entries >= _FUSED_WIDTH
+    return max(2 * coefficients.nbytes, 4e6 * fused)
+
+
+def _can_fuse(loss: Loss, block: Block) -> TypeGuard[DenseBlock]:
+    long_rows = loss.outputs == 1 and block.shape[1] >= _FUSED_WIDTH
+    return long_rows and isinstance(block, DenseBlock) and block.compiled and not block.by_columns
+
+
+def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
+    if _can_fuse(loss, rows.features):  # quicker even with a gradient to throw away
+        return _fused(loss, coefficients, None, rows.features, rows)[0]
+    return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
 
 
 def _loss_and_gradient(
     loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, rows: Rows
 ) -> tuple[float, np.ndarray]:
     block = rows.features
-    long_rows = loss.outputs == 1 and block.shape[1] >= _FUSED_WIDTH
-    if long_rows and isinstance(block, DenseBlock) and block.compiled and not block.by_columns:
+    if _can_fuse(loss, block):
         return _fused(loss, coefficients, shift, block, rows)
     block = block.shifted(shift)
     weights = None if rows.weights is None else block.place(rows.weights)

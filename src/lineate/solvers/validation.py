@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from lineate.losses import Loss, Squared
+from lineate.losses import Squared
 from lineate.solvers.moments import Moments, gather_moments
-from lineate.solvers.objective import loss_and_gradient, mean_target
+from lineate.solvers.objective import loss_and_gradient, mean_target, total_loss
 from lineate.solvers.problem import Penalty, Problem, Solution
 from lineate.solvers.routes import Route, choose_route, path_from_moments, solve_path
 from lineate.sources import Rows, Source
@@ -109,14 +109,6 @@ class CrossValidator:
         scales = problem.penalty.scales
         slopes = slopes if scales is None else slopes / scales[:, None]
         return float((slopes if problem.penalty.positive else np.abs(slopes)).max(initial=0.0))
-
-
-def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
-    return source.reduce(partial(_loss, loss, coefficients), loss.outputs)
-
-
-def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
-    return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
 
 
 def _in_fold(fold: int, inside: bool, rows: Rows) -> np.ndarray:
