@@ -13,7 +13,7 @@ from lineate.runtime.arrays import to_host
 def from_codes(matrix):
     width = matrix.shape[1]
     codes = np.where(matrix[:, -2:] != 0, [width - 2, width - 1], -1).astype(np.int32)
-    return SparseBlock.from_codes(DenseBlock(matrix[:, :-2]), np.arange(width - 2), codes, width)
+    return SparseBlock.from_codes(DenseBlock(matrix[:, :-2]), np.arange(width - 2), codes.T, width)
 
 
 def on_device(matrix):

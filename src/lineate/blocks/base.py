@@ -50,6 +50,7 @@ class Block(ABC):
     shape: tuple[int, int]
     dense_entries: float  # stored values in an average row
     sparse_entries: float = 0.0
+    compiled = True  # whether the whole input is large enough to repay loading Numba
     ideal_bytes = 4 << 20  # stays in the shared cache between the two products of a pass
 
     @abstractmethod

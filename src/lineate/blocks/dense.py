@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from lineate.blocks.base import Block, ColumnSummary
 
@@ -14,7 +15,6 @@ _TILE_ROWS = 64
 
 class DenseBlock(Block):
     def __init__(self, values: np.ndarray, compiled: bool | None = None) -> None:
-        """`compiled` says whether the whole input is large enough to repay loading Numba."""
         self.values = values
         self.shape = values.shape
         self.dense_entries = values.shape[1]
@@ -29,9 +29,9 @@ class DenseBlock(Block):
         return self.shape[1] > 1 and abs(self.values.strides[0]) < abs(self.values.strides[1])
 
     def take(self, rows: slice | np.ndarray) -> Self:
-        if isinstance(rows, slice) or not self.values.flags.c_contiguous:
-            return self._like(self.values[rows])
-        return self._like(self.values.take(rows, axis=0))
+        if not isinstance(rows, slice) and self.values.flags.c_contiguous:
+            return self._like(self.values.take(rows, axis=0))
+        return self._like(self.values[rows])
 
     def select(self, columns: np.ndarray) -> Self:
         if self.values.flags.c_contiguous:
@@ -135,6 +135,17 @@ class DenseBlock(Block):
         """The values in one of the two types that kernels are compiled for, rows contiguous."""
         keep_type = self.values.dtype == np.float32
         return read_only(np.ascontiguousarray(self.values, None if keep_type else np.float64))
+
+    def flat_columns(self) -> tuple[np.ndarray, int] | None:
+        """Contiguous columns as one vector and their spacing in it, which kernels can vectorise."""
+        (rows, width), size = self.shape, self.values.itemsize
+        if not self.values.size:
+            return read_only(np.empty(0)), 0
+        down, across = self.values.strides
+        if self.values.dtype != np.float64 or down != size or across < 0 or across % size:
+            return None
+        length = (width - 1) * across // size + rows
+        return as_strided(self.values, (length,), (size,), writeable=False), across // size
 
 
 def _tiles(values: np.ndarray, outputs: int) -> np.ndarray | None:

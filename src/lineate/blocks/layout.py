@@ -30,19 +30,22 @@ class Layout:
     def block(self, columns: Sequence[np.ndarray], rows: int, compiled: bool) -> Block:
         """Unless the table is large enough for `compiled` kernels, levels become 0/1 columns."""
         dense: list[tuple[int, np.ndarray]] = []
-        codes = []
+        coded = []
         for place, column in zip(self.places, columns, strict=True):
             if isinstance(place, int):
                 dense.append((place, column))
             elif compiled and np.count_nonzero(place >= 0) > _MOST_LEVELS_SPELT_OUT:
-                codes.append(place.take(column))
+                coded.append((place, column))
             else:
                 dense += [(place[level], column == level) for level in np.flatnonzero(place >= 0)]
         values = np.empty((len(dense), rows))
         for target, (_, column) in zip(values, dense, strict=True):
             target[:] = column
         block = DenseBlock(values.T, compiled)
-        if not codes:
+        if not coded:
             return block
+        codes = np.empty((len(coded), rows), np.int32)
+        for at, (places, column) in enumerate(coded):
+            places.take(column, out=codes[at], mode="wrap")  # The default mode would use a buffer.
         positions = np.array([place for place, _ in dense], np.intp)
-        return SparseBlock.from_codes(block, positions, np.stack(codes, axis=1), self.width)
+        return SparseBlock.from_codes(block, positions, codes, self.width)

@@ -30,6 +30,7 @@ class SparseBlock(Block):
     width: int
     dense: DenseBlock
     positions: np.ndarray  # ascending: where the dense columns stand among all the columns
+    ideal_bytes = 8 << 20  # with so little work in each NumPy call, threads would wait for the GIL
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> Self:
@@ -50,8 +51,8 @@ class SparseBlock(Block):
     def from_codes(
         cls, dense: DenseBlock, positions: np.ndarray, codes: np.ndarray, width: int
     ) -> Self:
-        """`codes` is rows × categories: the column that holds each 1, or −1 for none."""
-        starts, columns = np.empty(len(codes) + 1, np.int64), np.empty(codes.size + 1, np.int32)
+        """`codes` is categories × rows: the column that holds each 1, or −1 for none."""
+        starts, columns = np.empty(dense.shape[0] + 1, np.int64), np.empty(codes.size + 1, np.int32)
         _kernels().compress_codes(codes, starts, columns)
         return cls(starts, columns[: starts[-1]], None, width, dense, positions)
 
@@ -59,7 +60,7 @@ class SparseBlock(Block):
     def repack(cls, block: Block, positions: np.ndarray) -> Self:
         """The same matrix, with just the columns at `positions` stored densely."""
         rows, width = block.shape
-        dense = DenseBlock(block.select(positions).to_dense(), compiled=True)
+        dense = DenseBlock(np.asfortranarray(block.select(positions).to_dense()), compiled=True)
         compressed = np.ones(width, bool)
         compressed[positions] = False
         if isinstance(block, DenseBlock):
@@ -180,9 +181,10 @@ class SparseBlock(Block):
         unapplied[places] = 0.0
         grams = np.zeros((len(weights), size, size))
         for gram, row_weights, dense_gram in zip(grams, weights, dense_grams, strict=True):
-            cross = np.zeros((size, len(places)))
+            groups = np.zeros((size * -(-len(places) // 8), 8))
             row_weights = read_only(np.ascontiguousarray(row_weights))
-            _kernels().add_gram(*self.entries, row_weights, beside, gram, cross)
+            _kernels().add_gram(*self.entries, row_weights, beside, gram, groups)
+            cross = groups.reshape(size, -1)[:, : len(places)]
             cross[places] = dense_gram
             gram[:, places], gram[places] = cross, cross.T
             _kernels().centre_gram(gram, unapplied)

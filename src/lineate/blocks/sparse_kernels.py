@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from lineate.runtime.compiling import Matrix, Vector, kernel
+from lineate.runtime.compiling import Matrix, Vector, add_eight, kernel
+
+_TILE_ROWS = 64
 
 
 @kernel
 def compress_codes(codes: Matrix, starts: Vector, columns: Vector) -> None:
     starts[0] = used = 0
-    for row in range(len(codes)):
-        for category in range(codes.shape[1]):
-            columns[used] = codes[row, category]
-            used += codes[row, category] >= 0
+    for row in range(codes.shape[1]):
+        for category in range(len(codes)):
+            columns[np.uint64(used)] = codes[category, row]
+            used += codes[category, row] >= 0
         starts[row + 1] = used
 
 
@@ -103,19 +105,32 @@ def add_gram(
     gram: Matrix,
     cross: Matrix,
 ) -> None:
-    """Add to the upper triangle of `gram`, and to `cross` the products with `beside`."""
-    for row in range(len(starts) - 1):
-        if weights[row] == 0:
-            continue
-        for entry in range(starts[row], starts[row + 1]):
-            column = columns[entry]
-            weighted = weights[row] * (1.0 if values is None else values[entry])
-            for later in range(entry, starts[row + 1]):
-                gram[column, columns[later]] += weighted * (
-                    1.0 if values is None else values[later]
-                )
-            for index in range(len(beside)):
-                cross[column, index] += weighted * beside[index, row]
+    """Add to the upper triangle of `gram`, and to `cross` the products with `beside`.
+
+    `cross` holds the rows of `beside` in groups of eight, as (columns × groups) × 8.
+    """
+    groups = len(cross) // len(gram)
+    tile = np.zeros((_TILE_ROWS * groups, 8))
+    turned = tile.reshape(_TILE_ROWS, -1)
+    for first in range(0, len(weights), _TILE_ROWS):
+        slots = min(_TILE_ROWS, len(weights) - first)
+        for slot in range(slots):
+            row = np.uint64(first + slot)
+            for index in range(len(beside) if weights[row] else 0):
+                turned[slot, index] = beside[index, row]
+        for slot in range(slots):
+            row = np.uint64(first + slot)
+            if weights[row] == 0:
+                continue
+            end = starts[row + np.uint64(1)]
+            for entry in range(starts[row], end):
+                column = columns[entry]
+                weighted = weights[row] * (1.0 if values is None else values[entry])
+                for later in range(entry, end):
+                    value = 1.0 if values is None else values[later]
+                    gram[column, columns[later]] += weighted * value
+                for group in range(groups):
+                    add_eight(cross, column * groups + group, tile, slot * groups + group, weighted)
 
 
 @kernel

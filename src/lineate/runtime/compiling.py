@@ -30,6 +30,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+@kernel
+def start_compiler() -> None:
+    """Half of Numba is loaded only by the first call of a kernel."""
+
+
 def emit_prefetch(builder: Any, address: Any) -> None:
     """The instruction to start loading an address into the cache. Any address is safe."""
     pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -45,4 +50,24 @@ def _prefetch(_context: Any, address: Any) -> Any:
     return types.void(types.intp), generate
 
 
+def _add_eight(_context: Any, totals: Any, row: Any, terms: Any, slot: Any, factor: Any) -> Any:
+    """totals[row] += factor × terms[slot], for contiguous float64 matrices of eight columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), 8)
+
+        def address(at: int) -> Any:
+            data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[at + 1]])
+
+        single = builder.insert_element(vector(None), arguments[4], ir.IntType(32)(0))
+        repeated = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 8)(None))
+        term = builder.fmul(repeated, builder.load(address(2), align=8), flags=["contract"])
+        total = builder.fadd(builder.load(address(0), align=8), term, flags=["contract"])
+        builder.store(total, address(0), align=8)
+
+    return types.void(totals, types.intp, terms, types.intp, types.float64), generate
+
+
 prefetch: Any = intrinsic(_prefetch)
+add_eight: Any = intrinsic(_add_eight)

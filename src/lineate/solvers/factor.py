@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import qr, qr_delete, solve_triangular
-from scipy.linalg.lapack import dpocon, dpotrf, dpotrs, dtrtri
+import scipy
 
 from lineate.solvers.moments import Moments
 from lineate.solvers.problem import Problem
@@ -35,13 +34,15 @@ class Factor:
         """The solution in which the dropped columns have zeros."""
         result, scales = np.zeros(right.shape), self.scales[self.kept, None]
         if len(scales):
-            result[self.kept] = dpotrs(self.upper, right[self.kept] / scales)[0] / scales
+            result[self.kept] = (
+                scipy.linalg.lapack.dpotrs(self.upper, right[self.kept] / scales)[0] / scales
+            )
         return result
 
     def shorten(self, slopes: np.ndarray) -> np.ndarray:
         """Of all the solutions that fit as `slopes` does, the one of least norm."""
         null, dropped = self.null / self.scales[:, None], self.dropped
-        basis = qr(null, mode="economic", check_finite=False)[0]
+        basis = scipy.linalg.qr(null, mode="economic", check_finite=False)[0]
         # Moving along the null vectors themselves keeps the fit, however unlike the units are.
         return slopes - null @ ((basis[dropped] @ (basis.T @ slopes)) * self.scales[dropped, None])
 
@@ -49,7 +50,9 @@ class Factor:
         """Columns × rank: S, with SSᵀ the inverse of the kept columns' Gram matrix."""
         root = np.zeros((len(self.scales), len(self.kept)))
         if len(self.kept):
-            root[self.kept] = dtrtri(self.upper)[0] / self.scales[self.kept, None]
+            root[self.kept] = (
+                scipy.linalg.lapack.dtrtri(self.upper)[0] / self.scales[self.kept, None]
+            )
         return root
 
     def root(self) -> np.ndarray:
@@ -74,7 +77,10 @@ def cholesky_factor(gram: np.ndarray, l2: np.ndarray | float = 0.0) -> Factor:
     null = np.zeros((len(scales), len(scales) - len(kept)))
     if null.size:
         upper, rest = upper[np.ix_(kept, kept)], upper[kept][:, ~independent]
-        null[kept], null[~independent] = -solve_triangular(upper, rest), np.eye(null.shape[1])
+        null[kept], null[~independent] = (
+            -scipy.linalg.solve_triangular(upper, rest),
+            np.eye(null.shape[1]),
+        )
     return _factor(kept, scales, upper, null, np.abs(matrix).sum(axis=0).max(initial=1.0))
 
 
@@ -83,20 +89,22 @@ def _factor(
 ) -> Factor:
     # Rounding in a null vector would outweigh its true entries once columns get their units back.
     null[np.abs(null) < 1e-11] = 0.0
-    reciprocal = dpocon(upper, norm)[0] if len(kept) else 1.0
+    reciprocal = scipy.linalg.lapack.dpocon(upper, norm)[0] if len(kept) else 1.0
     return Factor(kept, scales, upper, null, 1 / max(reciprocal, 1e-300))
 
 
 def _eliminate(matrix: np.ndarray) -> np.ndarray:
     """Cholesky's upper factor, with a row of zeros for each dependent column."""
-    upper, failed = dpotrf(matrix.T)
+    upper, failed = scipy.linalg.lapack.dpotrf(matrix.T)
     if not failed and upper.diagonal().min(initial=1.0) ** 2 > _SMALLEST_PIVOT:
         return upper
     upper, half = np.zeros_like(matrix), len(matrix) // 2
     if matrix.diagonal().max() > _SMALLEST_PIVOT:
         upper[:half, :half] = _eliminate(matrix[:half, :half])
         kept = np.flatnonzero(upper.diagonal())
-        cross = solve_triangular(upper[np.ix_(kept, kept)], matrix[kept, half:], trans="T")
+        cross = scipy.linalg.solve_triangular(
+            upper[np.ix_(kept, kept)], matrix[kept, half:], trans="T"
+        )
         upper[kept, half:] = cross
         upper[half:, half:] = _eliminate(matrix[half:, half:] - cross.T @ cross)
     return upper
@@ -177,12 +185,14 @@ def _qr_factor(
         rank = len(kept)
         if abs(upper[rank, rank]) < 1e-4:
             vector = np.zeros(size)
-            vector[kept] = -solve_triangular(upper[:rank, :rank], upper[:rank, rank])
+            vector[kept] = -scipy.linalg.solve_triangular(upper[:rank, :rank], upper[:rank, rank])
             vector[column] = 1.0
             allowed = max(problem.resolution, 2e-15) * (magnitudes @ np.abs(vector))
             if abs(upper[rank, rank]) <= allowed:
                 null.append(vector)
-                upper = qr_delete(np.eye(size), upper, rank, which="col", check_finite=False)[1]
+                upper = scipy.linalg.qr_delete(
+                    np.eye(size), upper, rank, which="col", check_finite=False
+                )[1]
                 continue
         kept.append(column)
     upper = np.asfortranarray(upper[: len(kept)])

@@ -85,6 +85,11 @@ class Hessian:
         self.objective, self.sample, self.precision = objective, sample, precision
         self.coefficients = objective.for_blocks(coefficients)
 
+    @property
+    def sampled(self) -> bool:
+        objective = self.objective
+        return self.sample < np.inf or objective.source.n_rows < objective.survey.source.n_rows
+
     def _probe_raw(self) -> np.ndarray:
         block = self.objective.survey.probe.features
         return block.shifted(self.objective.shift).host_raw(self.coefficients)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg import eigh, svd
+import scipy
 
 from lineate.errors import InputError
 from lineate.runtime.memory import require_memory
@@ -44,10 +44,10 @@ def leave_one_out(
 
 def _spectrum(root: np.ndarray, complete: bool) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and vectors of root rootᵀ. The SVD is slower, but keeps the small ones."""
-    squares, vectors = eigh(root @ root.T, driver="evd")
+    squares, vectors = scipy.linalg.eigh(root @ root.T, driver="evd")
     if not len(squares) or squares[0] > 1e-7 * squares[-1]:
         return squares, vectors
-    vectors, values, _ = svd(root, full_matrices=complete)
+    vectors, values, _ = scipy.linalg.svd(root, full_matrices=complete)
     return np.pad(values * values, (0, vectors.shape[1] - len(values))), vectors
 
 
@@ -80,7 +80,7 @@ def _from_rows(problem: Problem, alphas: np.ndarray, summarise: Summarise[Summar
         matrix = rows.features.to_sparse()
         kernel = (matrix @ matrix.T).toarray() * roots * roots[:, None]
         kernel = _reflect(roots, _reflect(roots, kernel).T)
-        squares, vectors = eigh(kernel[skipped:, skipped:], driver="evd")
+        squares, vectors = scipy.linalg.eigh(kernel[skipped:, skipped:], driver="evd")
     else:
         root = _reflect(roots, rows.features.to_dense() * roots[:, None])
         squares, vectors = _spectrum(root[skipped:], complete=True)

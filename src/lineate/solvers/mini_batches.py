@@ -15,7 +15,7 @@ from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
 from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch
 from lineate.runtime.threads import ordered_map
-from lineate.solvers.row_kernels import add_gradient, turn_into_slopes
+from lineate.solvers.fused_kernels import add_gradient
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
@@ -101,6 +101,22 @@ def _copy_rows(values: Matrix, rows: Vector, copy: Matrix) -> None:
         row = np.uint64(rows[position])
         for column in range(values.shape[1]):
             copy[position, column] = values[row, column]
+
+
+@kernel
+def _turn_into_slopes(raw: Vector, target: float, squared: bool) -> None:
+    """For one row, in place, and for softmax if there are several outputs."""
+    if len(raw) == 1:
+        raw[0] = (raw[0] if squared else 1 / (1 + np.exp(-raw[0]))) - target
+        return
+    largest, total = raw[0], 0.0
+    for output in range(len(raw)):
+        largest = max(largest, raw[output])
+    for output in range(len(raw)):
+        raw[output] = np.exp(raw[output] - largest)
+        total += raw[output]
+    for output in range(len(raw)):
+        raw[output] = raw[output] / total - (output == target)
 
 
 @kernel
@@ -218,7 +234,7 @@ def _descend(
                         updated[term] = batch
                     for output in range(outputs):
                         raw[output] += coefficients[output, term] * value
-            turn_into_slopes(raw, targets[row], squared)
+            _turn_into_slopes(raw, targets[row], squared)
             for output in range(outputs):
                 slope = raw[output] * (weights[row] if len(weights) else 1.0) / (last - first)
                 for term in range(offset):

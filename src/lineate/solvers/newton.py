@@ -147,7 +147,8 @@ def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objectiv
     inner_steps = _steps_for(steadied)
     start, inner = _rough_fit(steadied, inner_steps)
     # The sample's own error in the objective is about half the parameters over its share.
-    enough = 0.2 * start.size * probe.total_weight() / size
+    # Rare levels hardly show in that, and each one left far off would cost a Hessian later.
+    enough = (0.01 if source.sparse_entries else 0.2) * start.size * probe.total_weight() / size
     return _descend(steadied, inner_steps, start, inner, enough).coefficients, pilot
 
 

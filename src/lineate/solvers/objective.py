@@ -6,19 +6,17 @@ other coefficients. This module converts, so that X itself need not be centred.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeGuard
+from typing import Any
 
 import numpy as np
 
-from lineate.blocks import Block
+from lineate.blocks import SparseBlock
 from lineate.blocks.dense import DenseBlock, read_only
 from lineate.losses import Loss, Squared
 from lineate.runtime.arrays import row_sums
 from lineate.solvers.problem import Problem
 from lineate.solvers.survey import Survey
 from lineate.sources import Rows, Source
-
-_FUSED_WIDTH = 16  # in shorter rows, the exponential is best left to NumPy's vector code
 
 
 @dataclass(slots=True)
@@ -40,38 +38,31 @@ def loss_and_gradient(
 ) -> tuple[float, np.ndarray]:
     """Of the summed loss, for the columns X − shift."""
     summarise = partial(_loss_and_gradient, loss, coefficients, shift)
-    return source.reduce(summarise, loss.outputs, _summary_bytes(source, coefficients))
+    return source.reduce(summarise, loss.outputs, _summary_bytes(coefficients))
 
 
 def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
     summarise = partial(_loss, loss, coefficients)
-    return source.reduce(summarise, loss.outputs, _summary_bytes(source, coefficients))
+    return source.reduce(summarise, loss.outputs, _summary_bytes(coefficients))
 
 
-def _summary_bytes(source: Source, coefficients: np.ndarray) -> float:
-    # The fused loop has no use for the cache, so fewer and larger blocks suit it.
-    fused = coefficients.shape[1] == 1 and source.dense_entries >= _FUSED_WIDTH
-    return max(2 * coefficients.nbytes, 4e6 * fused)
-
-
-def _can_fuse(loss: Loss, block: Block) -> TypeGuard[DenseBlock]:
-    long_rows = loss.outputs == 1 and block.shape[1] >= _FUSED_WIDTH
-    return long_rows and isinstance(block, DenseBlock) and block.compiled and not block.by_columns
+def _summary_bytes(coefficients: np.ndarray) -> float:
+    # The fused loops have no use for the cache, so fewer and larger blocks suit them.
+    return max(2 * coefficients.nbytes, 4e6 * (coefficients.shape[1] == 1))
 
 
 def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
-    if _can_fuse(loss, rows.features):  # quicker even with a gradient to throw away
-        return _fused(loss, coefficients, None, rows.features, rows)[0]
+    if fused := _fused(loss, coefficients, None, rows):  # quicker, though the gradient is wasted
+        return fused[0]
     return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
 
 
 def _loss_and_gradient(
     loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, rows: Rows
 ) -> tuple[float, np.ndarray]:
-    block = rows.features
-    if _can_fuse(loss, block):
-        return _fused(loss, coefficients, shift, block, rows)
-    block = block.shifted(shift)
+    if fused := _fused(loss, coefficients, shift, rows):
+        return fused
+    block = rows.features.shifted(shift)
     weights = None if rows.weights is None else block.place(rows.weights)
     value, slopes = loss.evaluate(block.raw(coefficients), block.place(rows.targets), weights)
     gradient = np.empty(coefficients.shape)
@@ -81,21 +72,30 @@ def _loss_and_gradient(
 
 
 def _fused(
-    loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, block: DenseBlock, rows: Rows
-) -> tuple[float, np.ndarray]:
-    from lineate.solvers.row_kernels import add_gradient
+    loss: Loss, coefficients: np.ndarray, shift: np.ndarray | None, rows: Rows
+) -> tuple[float, np.ndarray] | None:
+    """The pass as one compiled loop, for the layouts that have one."""
+    block = rows.features
+    dense = block.dense if isinstance(block, SparseBlock) else block
+    if loss.outputs > 1 or not isinstance(dense, DenseBlock) or not block.compiled:
+        return None
+    columns = dense.flat_columns()
+    if columns is None and (dense is not block or dense.by_columns):
+        return None
+    from lineate.solvers.fused_kernels import add_gradient, add_gradient_by_columns
 
     gradient = np.zeros(coefficients.shape)
-    value = add_gradient(
-        block.for_kernels(),
-        np.zeros(block.shape[1]) if shift is None else shift,
-        coefficients.flatten(),
-        read_only(rows.targets.ravel()),
-        read_only(np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)),
-        isinstance(loss, Squared),
-        gradient.ravel(),
-    )
-    return value, gradient
+    shift = np.zeros(block.shape[1]) if shift is None else shift
+    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
+    outcomes = read_only(rows.targets.ravel()), read_only(weights), isinstance(loss, Squared)
+    if columns is None:
+        flat = coefficients.flatten()
+        return add_gradient(dense.for_kernels(), shift, flat, *outcomes, gradient.ravel()), gradient
+    terms: tuple[Any, ...] = *columns, np.arange(dense.shape[1]), None, None, None
+    if isinstance(block, SparseBlock):
+        terms = *columns, block.positions, *block.entries
+    coefficients = read_only(np.ascontiguousarray(coefficients))
+    return add_gradient_by_columns(*terms, shift, coefficients, *outcomes, gradient), gradient
 
 
 def mean_target(source: Source, loss: Loss) -> np.ndarray:

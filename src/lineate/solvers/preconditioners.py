@@ -4,8 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.linalg.lapack import dpotrf, dpotrs
+import scipy
 
 from lineate.runtime.threads import ordered_map
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
@@ -181,7 +180,7 @@ def _invert(
     else:
         blocks = matrix.reshape(len(coupling), terms, len(coupling), terms)
         np.einsum("kjlj->klj", blocks)[...] += coupling[:, :, None] * objective.l2[:, 0]
-    if hessian.sample < np.inf:
+    if hessian.sampled:
         # A column that the sample missed altogether still has some curvature.
         missed = diagonal[:, :-1] == 0
         diagonal[:, :-1] += missed * 1e-5 * diagonal[:, -1:] * objective.survey.variance
@@ -189,20 +188,25 @@ def _invert(
     matrix *= scales
     matrix *= scales[:, None]
     diagonal[...] = 1.0
-    factor, failed = dpotrf(matrix.T, lower=True, clean=False)
+    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=True, clean=False)
     pivot = 0.0 if failed else factor.diagonal().min() ** 2
     if hessian.precision is np.float32 and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        return lambda vector: scales * dpotrs(factor, scales * vector, lower=True)[0], None
-    return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sample < np.inf else 1e-14)
+        return (
+            lambda vector: (
+                scales * scipy.linalg.lapack.dpotrs(factor, scales * vector, lower=True)[0]
+            ),
+            None,
+        )
+    return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
 
 def _invert_singular(
     matrix: np.ndarray, scales: np.ndarray, gradient: np.ndarray, floor: float
 ) -> tuple[Inverse, np.ndarray | None]:
     """Leave out the flat directions, but not one in which the objective still has a slope."""
-    values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
     vectors *= scales[:, None]
     slopes = np.abs(gradient @ vectors)
     vanishing = values < 1e-14 * len(values)

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
-from scipy.linalg.lapack import dpocon, dpotrf
+import scipy
 
 from lineate.blocks import DenseBlock
 from lineate.solvers.problem import Problem
@@ -41,16 +40,19 @@ def reduce_to_row_space(problem: Problem) -> RowSpace:
         raise problem.source.refuse_non_finite()
     # Centred rows sum to zero. A constant column, which the intercept absorbs, restores the rank.
     kernel = kernel + problem.intercept * kernel.trace() / len(kernel) ** 2
-    lower, failed = dpotrf(kernel, lower=True)
-    if not failed and dpocon(lower, np.abs(kernel).sum(axis=0).max(), uplo="L")[0] > 1e-6:
+    lower, failed = scipy.linalg.lapack.dpotrf(kernel, lower=True)
+    if (
+        not failed
+        and scipy.linalg.lapack.dpocon(lower, np.abs(kernel).sum(axis=0).max(), uplo="L")[0] > 1e-6
+    ):
 
         def by_basis(slopes: np.ndarray) -> np.ndarray:
-            return centred.T @ solve_triangular(lower, slopes, lower=True, trans="T")
+            return centred.T @ scipy.linalg.solve_triangular(lower, slopes, lower=True, trans="T")
     else:
         spanning = centred[
             _independent_rows(centred, mean / (1.0 if scales is None else scales), problem)
         ]
-        basis = qr(spanning.T, mode="economic")[0]
+        basis = scipy.linalg.qr(spanning.T, mode="economic")[0]
         lower, by_basis = centred @ basis, basis.__matmul__
 
     def rotate(slopes: np.ndarray) -> np.ndarray:
@@ -64,7 +66,9 @@ def reduce_to_row_space(problem: Problem) -> RowSpace:
 def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -> np.ndarray:
     """Judged with each column in units of its own rounding. Any other row would add only noise."""
     units = np.abs(centred).max(axis=0) + np.abs(mean)
-    upper, order = qr((centred / np.where(units > 0, units, 1.0)).T, mode="r", pivoting=True)
+    upper, order = scipy.linalg.qr(
+        (centred / np.where(units > 0, units, 1.0)).T, mode="r", pivoting=True
+    )
     noise = max(problem.resolution, 2e-15) * np.sqrt(centred.size)
     return order[: max(np.count_nonzero(np.abs(upper.diagonal()) > noise), 1)]
 

@@ -5,7 +5,7 @@ problems need none, so this tries without them and gives up at the first doubt.
 """
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from lineate.blocks import DenseBlock, DeviceBlock
 from lineate.losses import Logistic
@@ -44,7 +44,9 @@ def try_bare_newton(problem: Problem, start: np.ndarray | None) -> Solution | No
     for iteration in range(1, 1 + min(limit, _MOST_ITERATIONS)):
         slopes, curvatures = loss.rowwise(raw, rows.targets)[1], loss.curvatures(raw)
         hessian = (columns * rows.weigh(curvatures)) @ columns.T + ridge
-        factor, step, failed = dposv(hessian, columns @ rows.weigh(slopes) + l2 * coefficients)
+        factor, step, failed = scipy.linalg.lapack.dposv(
+            hessian, columns @ rows.weigh(slopes) + l2 * coefficients
+        )
         moves = step @ columns
         largest = np.abs(moves).max()
         if failed or not largest < 1e3:

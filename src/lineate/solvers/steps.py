@@ -38,6 +38,7 @@ class Steps(ABC):
         self.precision: type = np.float64
         self.flat_direction: np.ndarray | None = None  # one that the model leaves out
         self.coupled = True  # whether the model has every second derivative, at least roughly
+        self._from_pilot = False
 
     @property
     def refreshes_always(self) -> bool:
@@ -70,9 +71,12 @@ class Steps(ABC):
         self.sample, self.cost = (np.inf, everything) if exact else (sample, sampled)
 
     def _hessian(self, point: Point, pilot: Objective | None) -> Hessian:
-        # A sparse pilot misses too many rare levels.
-        usable = self.sample < np.inf and not self.objective.source.sparse_entries
+        usable = self.sample < np.inf
+        if self.objective.source.sparse_entries:
+            # Only a whole matrix, with nothing held at zero, makes up for levels that it missed.
+            usable = self.coupled and self.objective.problem.penalty.smooth
         enough = usable and pilot is not None and pilot.source.n_rows > 80 * point.coefficients.size
+        self._from_pilot = enough
         objective = pilot if pilot is not None and enough else self.objective
         return Hessian(objective, point.coefficients, self.sample, self.precision)
 
@@ -124,7 +128,7 @@ class SmoothSteps(Steps):
     def improve(self, spent: float) -> bool:
         if self.coupled:
             if self.sample == np.inf and self.precision is np.float64:
-                return False
+                return self._from_pilot
             self._plan_sample(self._rung, 4 * self.sample)
             self.precision = np.float64 if self.sample == np.inf else self.precision
             return True

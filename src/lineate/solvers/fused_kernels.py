@@ -1,0 +1,145 @@
+"""Passes with one output as single loops, which read each row once and never take the GIL.
+
+Four distant rows or columns go together, because memory serves several streams faster than one.
+"""
+
+from math import factorial, log
+
+import numpy as np
+
+from lineate.blocks.sparse_kernels import add_product, add_transposed
+from lineate.runtime.compiling import Matrix, Vector, kernel
+
+_TILE_ROWS = 512
+
+# The compiler cannot vectorise calls of exp and log, but it can these series, which are as exact.
+_POWER_OF_TWO = np.array([log(2) ** power / factorial(power) for power in range(13, -1, -1)])
+_ATANH = 1 / np.arange(31, 0, -2)
+
+
+@kernel
+def turn_into_slopes(raw: Vector, targets: Vector, weights: Vector, squared: bool) -> float:
+    """Replace raw predictions by the weighted derivatives of the squared or the logistic loss.
+
+    Returns the loss. Empty weights are all ones.
+    """
+    total = 0.0
+    for row in range(len(raw) if squared else 0):
+        error = raw[row] - targets[row]
+        raw[row] = (weights[row] if len(weights) else 1.0) * error
+        total += 0.5 * error * raw[row]
+    for row in range(0 if squared else len(raw)):
+        sign, weight = 1.0 - 2.0 * targets[row], weights[row] if len(weights) else 1.0
+        error = sign * raw[row]
+        exponent = -1000.0 if abs(error) > 693 else -abs(error) / log(2)
+        whole, small, series = np.int32(exponent - 0.5), 0.0, 0.0
+        for term in range(len(_POWER_OF_TWO)):
+            small = small * (exponent - whole) + _POWER_OF_TWO[term]
+        small *= np.int64((whole + 1023) << 52).view(np.float64)  # now exp(−|error|)
+        ratio = small / (2 + small)  # log(1 + small) is 2 atanh(ratio)
+        for term in range(len(_ATANH)):
+            series = series * (ratio * ratio) + _ATANH[term]
+        total += weight * ((0.0 if error < 0 else error) + 2 * ratio * series)
+        raw[row] = weight * sign * (1.0 if error > 0 else small) / (1 + small)
+    return total
+
+
+@kernel
+def add_gradient(
+    values: Matrix,
+    shift: Vector,
+    coefficients: Vector,
+    targets: Vector,
+    weights: Vector,
+    squared: bool,
+    gradient: Vector,
+) -> float:
+    """For contiguous rows. Returns the loss."""
+    count, width = values.shape
+    # The loss is quickest for many rows at once, but meanwhile nothing is fetched from memory.
+    stride, length = (count + 3) // 4, 16 if width < 24 else 4 if width < 48 else 2
+    raw, actual, counts = np.empty(4 * length), np.empty(4 * length), np.empty(4 * length)
+    rows, total = np.empty(4 * length, np.uint64), 0.0
+    for first in range(0, stride, length):
+        slots = 4 * min(length, stride - first)
+        for slot in range(slots):
+            row = first + slot // 4 + slot % 4 * stride
+            rows[slot] = at = np.uint64(min(row, count - 1))
+            actual[slot] = targets[at]
+            counts[slot] = (weights[at] if len(weights) else 1.0) * (row < count)
+        for slot in range(0, slots, 4):
+            a, b, c, d = rows[slot], rows[slot + 1], rows[slot + 2], rows[slot + 3]
+            for_a = for_b = for_c = for_d = coefficients[width]
+            for column in range(width):
+                origin, factor = shift[column], coefficients[column]
+                for_a += (values[a, column] - origin) * factor
+                for_b += (values[b, column] - origin) * factor
+                for_c += (values[c, column] - origin) * factor
+                for_d += (values[d, column] - origin) * factor
+            raw[slot], raw[slot + 1], raw[slot + 2], raw[slot + 3] = for_a, for_b, for_c, for_d
+        total += turn_into_slopes(raw[:slots], actual, counts, squared)
+        for slot in range(0, slots, 4):
+            a, b, c, d = rows[slot], rows[slot + 1], rows[slot + 2], rows[slot + 3]
+            for_a, for_b, for_c, for_d = raw[slot], raw[slot + 1], raw[slot + 2], raw[slot + 3]
+            gradient[width] += for_a + for_b + for_c + for_d
+            for column in range(width):
+                origin = shift[column]
+                gradient[column] += (
+                    for_a * (values[a, column] - origin)
+                    + for_b * (values[b, column] - origin)
+                    + for_c * (values[c, column] - origin)
+                    + for_d * (values[d, column] - origin)
+                )
+    return total
+
+
+@kernel
+def add_gradient_by_columns(
+    dense: Vector,
+    stride: int,
+    positions: Vector,
+    starts: Vector | None,
+    columns: Vector | None,
+    values: Vector | None,
+    shift: Vector,
+    coefficients: Matrix,
+    targets: Vector,
+    weights: Vector,
+    squared: bool,
+    gradient: Matrix,
+) -> float:
+    """The same for dense columns that lie `stride` apart, beside any compressed ones."""
+    total, tile = 0.0, np.empty(_TILE_ROWS)
+    heads, origins, factors = np.empty(4, np.intp), np.empty(4), np.empty(4)
+    for first in range(0, len(targets), _TILE_ROWS):
+        count = min(_TILE_ROWS, len(targets) - first)
+        raw = tile[:count]
+        for row in range(count):
+            raw[row] = coefficients[-1, 0]
+        for at in range(0, len(positions), 4):
+            for lane in range(4):  # The last column stands in for any that are lacking.
+                place = min(at + lane, len(positions) - 1)
+                heads[lane], origins[lane] = place * stride + first, shift[positions[place]]
+                factors[lane] = coefficients[positions[place], 0] * (place == at + lane)
+            a, b, c, d = dense[heads[0] :], dense[heads[1] :], dense[heads[2] :], dense[heads[3] :]
+            for_a, for_b, for_c, for_d = factors
+            of_a, of_b, of_c, of_d = origins
+            for row in range(count):
+                half = (a[row] - of_a) * for_a + (b[row] - of_b) * for_b
+                raw[row] += half + (c[row] - of_c) * for_c + (d[row] - of_d) * for_d
+        if starts is not None:
+            entries = starts[first : first + count + 1], columns, values
+            add_product(*entries, coefficients, raw.reshape(1, count))
+        total += turn_into_slopes(raw, targets[first:], weights[first:], squared)
+        level = 0.0
+        for row in range(count):
+            level += raw[row]
+        gradient[-1, 0] += level
+        for at, term in enumerate(positions):
+            column, origin, product = dense[at * stride + first :], shift[term], 0.0
+            for row in range(count):
+                product += (column[row] - origin) * raw[row]
+            gradient[term, 0] += product
+        if starts is not None:
+            add_transposed(*entries, raw.reshape(1, count), gradient)
+    return total
