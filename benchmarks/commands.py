@@ -1,5 +1,6 @@
 """Contests between the command and the scripts that it replaces, each from a cold start."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import lineate
 from benchmarks.contest import Contest, Data, Entrant, Fit
 from benchmarks.datasets import FLIGHT_CATEGORIES
 from benchmarks.fits import TOLERANCES
@@ -30,6 +32,8 @@ def _lineate(line, read=len, before=None):
 
     def prepare(data):
         path, folder = data.given(), tempfile.mkdtemp()
+        # pip did this for the peers, but does not for an editable installation.
+        compileall.compile_dir(Path(lineate.__file__).parent, quiet=1)
 
         def run(line):
             words = [path if word == "DATA" else word for word in line.split()]

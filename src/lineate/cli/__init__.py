@@ -18,6 +18,7 @@ def main() -> None:
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.setswitchinterval(2e-4)  # so that a thread that imports cannot hold up those that parse
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(errors="backslashreplace")
     # Ending by an exception lets temporary files be removed, as they are after Ctrl-C.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+import scipy
 
 from lineate.errors import InputError
 from lineate.inference.covariance import MOST_PARAMETERS, InverseHessian, invert_hessian
@@ -40,7 +40,9 @@ class Estimates:
     @property
     def p_values(self) -> np.ndarray:
         tail, freedom = -np.abs(self.statistics), self.degrees_of_freedom
-        return 2 * (ndtr(tail) if freedom == np.inf else stdtr(freedom, tail))
+        return 2 * (
+            scipy.special.ndtr(tail) if freedom == np.inf else scipy.special.stdtr(freedom, tail)
+        )
 
     def intervals(self, level: float = 0.95) -> np.ndarray:
         """Confidence intervals, with the lower and upper ends along a new last axis."""
@@ -57,7 +59,11 @@ def quantile(level: float, freedom: float) -> float:
     """How many standard errors a two-sided interval reaches on each side."""
     if not 0 < level < 1:
         raise InputError(f"An interval's level lies between 0 and 1, such as 0.95. Got {level}.")
-    return ndtri((1 + level) / 2) if freedom == np.inf else stdtrit(freedom, (1 + level) / 2)
+    return (
+        scipy.special.ndtri((1 + level) / 2)
+        if freedom == np.inf
+        else scipy.special.stdtrit(freedom, (1 + level) / 2)
+    )
 
 
 def as_reported(problem: Problem, array: np.ndarray) -> np.ndarray:

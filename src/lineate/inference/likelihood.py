@@ -5,8 +5,8 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import scipy
 from msgspec import Struct
-from scipy.special import chdtrc, fdtrc, xlogy
 
 from lineate.losses import Squared
 from lineate.solvers import Problem
@@ -53,7 +53,7 @@ def describe_fit(
             variance = residual / df_residual
             likelihood = -count / 2 * (np.log(2 * np.pi * residual / count) + 1)
             statistic = max(total - residual, 0) / (variance * df_model)
-            p_value, parameters = fdtrc(df_model, df_residual, statistic), rank + 1
+            p_value, parameters = scipy.special.fdtrc(df_model, df_residual, statistic), rank + 1
             particular = {
                 "residual_sd": defined(np.sqrt(variance)),
                 "r2": defined(1 - residual / total),
@@ -62,8 +62,8 @@ def describe_fit(
         else:
             likelihood = -total_loss(source, loss, coefficients)
             shares = mean if problem.intercept else 1 / len(mean)
-            statistic = max(2 * (likelihood - count * xlogy(mean, shares).sum()), 0.0)
-            p_value, parameters, particular = chdtrc(df_model, statistic), rank, {}
+            statistic = max(2 * (likelihood - count * scipy.special.xlogy(mean, shares).sum()), 0.0)
+            p_value, parameters, particular = scipy.special.chdtrc(df_model, statistic), rank, {}
     return Statistics(
         errors=errors,
         log_likelihood=defined(likelihood),

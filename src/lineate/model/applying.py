@@ -14,7 +14,7 @@ from msgspec.structs import replace as replace_fields
 from lineate.errors import InputError
 from lineate.inference.estimates import quantile
 from lineate.metrics.evaluation import Curves, Evaluation, Notice
-from lineate.model.cases import Cases, Roles, is_absent, sparse_features
+from lineate.model.cases import Cases, Roles, sparse_features
 from lineate.model.file import Record
 from lineate.model.judging import Tally, tally, verdict
 from lineate.model.omissions import count_rows
@@ -23,7 +23,7 @@ from lineate.model.predictor import Predictor
 from lineate.model.workspace import Workspace, open_workspace
 from lineate.runtime.progress import announce
 from lineate.sources import Store
-from lineate.tables import UNSEEN, Chunk, ColumnType, Piece, conform
+from lineate.tables import UNSEEN, Chunk, ColumnType, Piece, conform, is_absent
 from lineate.tables.spelling import NA
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineate.errors import InputError
-from lineate.tables import Chunk, ColumnType
+from lineate.tables import Chunk, ColumnType, is_absent
 
 _SHUFFLES = 64
 
@@ -47,10 +47,6 @@ class Cases:
 
     def inside(self, fold: int) -> "Cases":
         return self.where(np.asarray(self.folds) == fold)
-
-
-def is_absent(values: np.ndarray) -> np.ndarray:
-    return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
 def filled(values: np.ndarray, fill: float | int) -> np.ndarray:
@@ -101,7 +97,7 @@ class Roles:
         """Which rows are usable, and how many lack each required column."""
         usable, lacking = np.ones(chunk.rows, bool), []
         for column in self.required:
-            absent = is_absent(chunk.column(column))
+            absent = chunk.absent(column)
             usable &= ~absent
             lacking.append(np.count_nonzero(absent))
         if self.weights:

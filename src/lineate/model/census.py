@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from lineate.model.cases import Cases, count_strata, is_absent
+from lineate.model.cases import Cases, count_strata
 from lineate.model.dataset import Dataset
-from lineate.tables import ColumnType
+from lineate.tables import ColumnType, is_absent
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ def _count(
         else:
             present = ~is_absent(values)
             tables.append(np.array([values[present] @ weights[present], weights[present].sum()]))
-    totals = (
-        np.bincount(cases.targets, weights, classes) if classes else cases.targets[None] @ weights
-    )
-    return [count_strata(cases, classes)], totals, weight, tuple(tables)
+    strata = count_strata(cases, classes)
+    if not classes:
+        return [strata], cases.targets[None] @ weights, weight, tuple(tables)
+    totals = strata if cases.weights is None else np.bincount(cases.targets, weights, classes)
+    return [strata], totals, weight, tuple(tables)

@@ -96,7 +96,8 @@ def _look_over(
     clusters = None
     if cluster := roles.cluster:
         clusters = np.bincount(chunk.column(cluster)[usable], minlength=len(cluster.levels))
-    return [int(usable.sum())], lacking, Distinct.of(chunk.column(roles.target)[usable]), clusters
+    targets = chunk.column(roles.target)[usable]
+    return [len(targets)], lacking, Distinct.of(targets), clusters
 
 
 def _usable_cases(

@@ -20,7 +20,7 @@ Term = tuple[str, str | None]  # a column, and a level if it is a category
 
 # Loading Numba takes as long as NumPy needs for tables of these sizes.
 _ONE_HOT_CELLS_WORTH_COMPILING = 3e6
-_CELLS_WORTH_COMPILING = 3e7
+CELLS_WORTH_COMPILING = 1.5e7
 _FITS_IN_A_SEARCH = 50
 
 
@@ -94,7 +94,7 @@ class Design:
                 filled(column, self.fills[at]) for at, column in zip(used, columns, strict=True)
             ]
         mostly_levels = self.width > 2 * len(used)
-        limit = _ONE_HOT_CELLS_WORTH_COMPILING if mostly_levels else _CELLS_WORTH_COMPILING
+        limit = _ONE_HOT_CELLS_WORTH_COMPILING if mostly_levels else CELLS_WORTH_COMPILING
         return layout.block(columns, len(cases), compiled=cells > limit)
 
 

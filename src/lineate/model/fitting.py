@@ -1,6 +1,7 @@
 """A whole table fit: read, cross-validate, fit all the rows, and describe the result."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from lineate.metrics.tally import ClassTally
 from lineate.model import describing
 from lineate.model.cases import Cases
 from lineate.model.dataset import Dataset, load_dataset
+from lineate.model.design import CELLS_WORTH_COMPILING
 from lineate.model.diagnoses import leak_notices, threshold_notices
 from lineate.model.file import Record
 from lineate.model.judging import Tally, tally, verdict
@@ -19,6 +21,7 @@ from lineate.model.predictor import Predictor
 from lineate.model.results import Results
 from lineate.model.training import Trained, train
 from lineate.model.workspace import open_workspace
+from lineate.runtime.loading import loading_meanwhile
 from lineate.runtime.progress import announce
 from lineate.runtime.threads import single_threaded_blas
 from lineate.sources.store import merge_all
@@ -28,8 +31,14 @@ from lineate.tables import ReadOptions
 def fit_table(
     data: Any, target: str, options: FitOptions, reading: ReadOptions, resources: Resources
 ) -> tuple[Record, Curves | None]:
-    with open_workspace(data, reading, resources, [target]) as workspace, single_threaded_blas:
-        dataset = load_dataset(workspace, target, options)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(open_workspace(data, reading, resources, [target]))
+        table = workspace.table
+        overlap = len(table.pieces) > 1 and not table.sparse  # whose reader imports SciPy itself
+        kernels = table.size / 8 > CELLS_WORTH_COMPILING
+        with loading_meanwhile(kernels) if overlap else nullcontext():
+            dataset = load_dataset(workspace, target, options)
+        stack.enter_context(single_threaded_blas)
         announce("Fitting")
         trained = train(dataset, options, None, resources.device)
         record = Record.of(*_describe(trained, options), reading)

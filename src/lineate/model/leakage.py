@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from lineate.model.cases import Cases, is_absent
+from lineate.model.cases import Cases
 from lineate.model.dataset import Dataset
+from lineate.tables import is_absent
 
 _SAMPLE_CELLS = 1_000_000
 _SAMPLE_ROWS = 20_000

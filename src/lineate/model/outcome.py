@@ -26,8 +26,9 @@ class Distinct:
     @classmethod
     def of(cls, values: np.ndarray) -> "Distinct":
         head = np.unique(values[: 4 * MOST_CLASSES])
-        found = head if len(head) > MOST_CLASSES else np.unique(values)
-        return cls(found[: MOST_CLASSES + 1])
+        if len(head) <= MOST_CLASSES:
+            head = np.union1d(head, values[~np.isin(values, head)] if len(head) < _FEW else values)
+        return cls(head[: MOST_CLASSES + 1])
 
     def __add__(self, other: "Distinct") -> "Distinct":
         return Distinct.of(np.concatenate([self.values, other.values]))
@@ -55,6 +56,8 @@ class Outcome(Struct, frozen=True):
             codes = [places.get(level, -1) for level in self.column.levels]
             return np.array([*codes, -1, -1], kind).take(values)
         numbers = np.array(self.classes, dtype=float)
+        if len(numbers) == 2:
+            return (values == numbers[0]) + (values == numbers[1]) * kind.type(2) - 1
         found = np.minimum(numbers.searchsorted(values), len(numbers) - 1)
         return np.where(numbers[found] == values, found, -1).astype(kind)
 

@@ -4,6 +4,7 @@ A table is opened once and read in independent pieces. Each piece gives a chunk 
 small profile; the merged profiles decide the schema, which turns the chunks into arrays.
 """
 
+from lineate.tables.cells import is_absent
 from lineate.tables.chunk import Chunk
 from lineate.tables.columns import MISSING, UNSEEN, ColumnType
 from lineate.tables.options import Kind, ReadOptions
@@ -27,6 +28,7 @@ __all__ = [
     "atomic_output",
     "check_output",
     "conform",
+    "is_absent",
     "open_table",
     "resolve",
     "write_table",

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lineate.errors import InputError
+from lineate.runtime.labels import code_type
 from lineate.tables.columns import MISSING, ColumnType
 from lineate.tables.options import MAX_CELL_BYTES, Kind
 from lineate.tables.spelling import (
@@ -17,8 +18,13 @@ from lineate.tables.spelling import (
     read_numbers,
 )
 
-_HEAD = 20_000
+_SAMPLE = 10_000
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff"
+
+
+def is_absent(values: np.ndarray) -> np.ndarray:
+    """For numbers or level codes."""
+    return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
 @dataclass(frozen=True)
@@ -35,22 +41,31 @@ class Numbers:
             return self.values
         return _texts(pl.Series(self.values).cast(pl.String), ()).to_array(column)
 
+    def absent(self, column: ColumnType) -> np.ndarray:
+        return is_absent(self.to_array(column))
+
 
 @dataclass(frozen=True)
 class Texts:
-    """Any other cells, as codes into their distinct values in order of first appearance."""
+    """Any other cells, as codes into their distinct values."""
 
     codes: np.ndarray
     values: pl.Series
     declared: bool = False  # the source itself calls the column categorical
 
     def to_array(self, column: ColumnType) -> np.ndarray:
-        # The appended entry is the one that the code MISSING picks.
+        return self._meanings(column).take(self.codes)
+
+    def absent(self, column: ColumnType) -> np.ndarray:
+        absent = is_absent(self._meanings(column))
+        return absent.take(self.codes) if absent[:-1].any() else self.codes == MISSING
+
+    def _meanings(self, column: ColumnType) -> np.ndarray:
+        """What each value stands for, and then the entry that the code MISSING picks."""
         if column.kind == "category":
-            codes, _ = column.match(self.values.to_list())
-            return np.array([*codes, MISSING], dtype=np.int32)[self.codes]
+            return np.array([*column.match(self.values.to_list())[0], MISSING], dtype=np.int32)
         read = read_dates if column.kind == "date" else read_numbers
-        return np.append(read(self.values).choose(column.spelling), np.nan)[self.codes]
+        return np.append(read(self.values).choose(column.spelling), np.nan)
 
 
 def make_cells(
@@ -116,18 +131,24 @@ def _texts(series: pl.Series, na: tuple[str, ...], *, declared: bool = False) ->
     clean = clean.set(clean.is_in([*MISSING_TEXTS, *na]).fill_null(False), None)
     if not clean.equals(written):
         merged, clean = _factorize(clean)
-        codes = np.append(merged, np.int32(MISSING))[codes]
+        codes = np.append(merged, np.int8(MISSING)).take(codes)
     return Texts(codes, clean, declared)
 
 
 def _factorize(series: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    values = series.head(_HEAD).unique(maintain_order=True).drop_nulls()
-    codes = series.cast(pl.Enum(values), strict=False)
-    if codes.null_count() > series.null_count():
-        # The head shows nearly every level, so only the few other cells are looked at twice.
-        late = series.filter(codes.is_null())
+    """A sample shows nearly every level, so only the few other cells are looked at twice."""
+    spaced = series.gather_every(len(series) // _SAMPLE + 1, _SAMPLE)
+    values = pl.concat([series.head(_SAMPLE), spaced]).unique(maintain_order=True).drop_nulls()
+    codes = _codes(series, values)
+    if np.count_nonzero(unknown := codes == MISSING) > series.null_count():
+        late = series.filter(unknown)
         values = pl.concat([values, late.unique(maintain_order=True).drop_nulls()])
-        places = codes.is_null().arg_true()
-        codes = codes.to_physical().cast(pl.Int32)
-        codes = codes.scatter(places, late.cast(pl.Enum(values)).to_physical().cast(pl.Int32))
-    return codes.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy(), values
+        codes = codes.astype(code_type(len(values) + 1))
+        codes[unknown] = _codes(late, values)
+    return codes, values
+
+
+def _codes(series: pl.Series, values: pl.Series) -> np.ndarray:
+    codes = series.cast(pl.Enum(values), strict=False).to_physical()
+    narrow = pl.Series(np.empty(0, code_type(len(values) + 1))).dtype
+    return codes.cast(narrow, wrap_numerical=True).fill_null(MISSING).to_numpy()

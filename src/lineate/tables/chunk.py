@@ -40,6 +40,10 @@ class Chunk:
         """
         return self.cells[column.name].to_array(column)
 
+    def absent(self, column: ColumnType) -> np.ndarray:
+        """Which rows of `column` are NaN, MISSING or UNSEEN."""
+        return self.cells[column.name].absent(column)
+
     def text(self, name: str) -> pl.Series:
         """The cells of a column read as "text", as they were written."""
         return self.texts[name]

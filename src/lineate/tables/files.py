@@ -8,9 +8,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import IO, Any, BinaryIO
+from typing import IO, Any
 
 from lineate.errors import InputError
 
@@ -30,7 +31,7 @@ class File:
         return cls(path.resolve(), origin, status.st_size, status.st_mtime_ns)
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self) -> Iterator[BufferedReader]:
         """Open the file, and refuse what was read if it is no longer the same."""
         with _reading(self.origin), self.path.open("rb") as stream:
             try:

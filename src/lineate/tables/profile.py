@@ -179,6 +179,5 @@ def _examples(cells: Texts, chosen: np.ndarray, labels: pl.Series) -> Examples:
     codes = np.flatnonzero(chosen)
     if len(codes) and labels is not cells.values:
         codes = codes[labels.gather(codes).is_first_distinct().to_numpy()]
-    return {
-        labels[code]: int((cells.codes == code).argmax()) for code in codes[:MAX_EXAMPLES].tolist()
-    }
+    rows = {int((cells.codes == code).argmax()): code for code in codes[:MAX_EXAMPLES].tolist()}
+    return {labels[rows[row]]: row for row in sorted(rows)}

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from math import ceil
 from typing import Any, BinaryIO
 
 from lineate.errors import InputError
@@ -79,12 +80,20 @@ def read_line(stream: BinaryIO, origin: str) -> bytes:
 def cut(
     file: File, start: int, stop: int, piece_bytes: int, separator: str
 ) -> Iterator[tuple[int, int]]:
-    """Byte ranges of about `piece_bytes` that end where records end."""
+    """Byte ranges of up to about `piece_bytes` that end where records end."""
+    if stop - start <= piece_bytes:
+        yield start, stop
+        return
+    # Equal pieces, in fours, keep the threads busy to the end.
+    count = 4 * ceil((stop - start) / (4 * piece_bytes))
+    block = bytearray(ceil((stop - start) / count))
     with file.open() as stream:
         stream.seek(start)
-        while stop - start > piece_bytes:
-            block = stream.read(piece_bytes) + read_line(stream, file.origin)
-            cell = _open_cell(block, separator)
+        while stop - start > len(block):
+            stream.readinto(block)
+            rest = read_line(stream, file.origin)
+            quoted = b'"' in block or b'"' in rest
+            cell = _open_cell(b"".join([block, rest]), separator) if quoted else b""
             while cell and (line := read_line(stream, file.origin)):
                 cell = _open_cell(cell + line, separator) if b'"' in line else cell + line
                 if len(cell) > MAX_CELL_BYTES:
@@ -100,8 +109,6 @@ def _open_cell(block: bytes, separator: str) -> bytes:
     """The quoted cell that is still open at the end of some whole lines, if there is one."""
     # Counting quotes will not do, since an inch sign opens nothing. But a last quote that is not
     # doubled and follows an ordinary character leaves no cell open, and that is the usual case.
-    if b'"' not in block:
-        return b""
     before, quote, _ = block.replace(b'""', b"").rpartition(b'"')
     if not quote or before[-1:] not in b" \t\n" + separator.encode():
         return b""

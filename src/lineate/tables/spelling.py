@@ -49,6 +49,9 @@ def read_numbers(texts: pl.Series) -> Readings:
     """Read with a decimal point and with a decimal comma. A percentage becomes a fraction."""
     if not texts.str.contains(r"\d|^[-+]?(?i:inf)").any():
         return Readings(dict.fromkeys(".,", np.full(len(texts), np.nan)))
+    if texts.str.contains("^[0-9]+$").all():  # codes, which are not worth the patterns below
+        numbers = texts.cast(pl.Float64).to_numpy()
+        return Readings(dict.fromkeys(".,", numbers), pl.repeat("", len(texts), eager=True))
     text = pl.col("text")
     digits = (
         text.str.replace(_UNIT, "")
