@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lineate.blocks.dense import DenseBlock, read_only
-from lineate.runtime.compiling import emit_prefetch, kernel
+from lineate.runtime.compiling import emit_prefetch, kernel, prefetch
 
 _VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 _PATCH_ROWS = 4  # 4 rows × 3 vectors of sums fit the sixteen registers of AVX2
@@ -164,15 +164,21 @@ def _pack_columns(
 ) -> None:
     # Eight columns at a time fill whole cache lines of the tile.
     whole = len(columns) // 8 * 8 if len(centre) else 0
+    # The processor cannot follow so many streams, so each column's next tile is asked for.
+    across, down = columns.strides
+    ahead = np.intp(columns.ctypes.data) + _TILE_ROWS * down
     for left in range(0, whole, 8):
         for slot in range(len(chosen)):
             row, root = chosen[slot], roots[slot]
+            prefetch(ahead + (left + (slot & 7)) * across + np.intp(row) * down)
             for offset in range(8):
                 at = np.uint64(left + offset)
                 tile[slot, at] = (columns[at, row] - centre[at]) * root
     for column in range(whole, len(columns)):
         middle = centre[column] if len(centre) else 0.0
         place = np.uint64(first + column)
+        for slot in range(0, len(chosen), 8):
+            prefetch(ahead + column * across + np.intp(chosen[slot]) * down)
         for slot in range(len(chosen)):
             tile[slot, place] = (columns[column, chosen[slot]] - middle) * roots[slot]
 
