@@ -68,7 +68,8 @@ def infer(
         raise InputError(
             f"errors must be 'classical', 'hc1' or, without cluster, 'hc3': {errors!r}"
         )
-    check_is_fitted(estimator)
+    if not estimator.__sklearn_is_fitted__():
+        check_is_fitted(estimator)
     with single_threaded_blas:
         classes = getattr(estimator, "classes_", None)
         training = estimator._read(X, y, sample_weight, reset=False, classes=classes)

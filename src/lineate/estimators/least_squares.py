@@ -1,6 +1,6 @@
 """Least squares, plain and with a ridge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -38,11 +38,12 @@ def _keep_targets(targets: slice, rows: Rows) -> Rows:
 
 
 def solve_targets(problem: Problem, penalty: Penalty, targets: slice) -> Solution:
-    return solve(replace(for_targets(problem, targets), penalty=penalty))
+    some = for_targets(problem, targets)
+    return solve(some if penalty == some.penalty else replace(some, penalty=penalty))
 
 
 def solve_by_target(
-    solve_some: SolveSome, alphas: np.ndarray, targets: int, positive: bool = False
+    solve_some: SolveSome, alphas: Sequence[float], targets: int, positive: bool = False
 ) -> list[Solution]:
     """All the targets at once where they can share a factorisation, and otherwise one by one."""
     if len(alphas) == 1 and not positive:
@@ -61,11 +62,11 @@ class _LeastSquares(MultiOutputMixin, Regressor):
     positive: bool
     _seen: Digest | Moments | None  # stands for the rows so far, so that more can be added
 
-    def _alphas(self) -> np.ndarray:
-        return np.zeros(1)
+    def _alphas(self) -> list[float]:
+        return [0.0]
 
     def _penalty(self) -> Penalty:
-        return Penalty(l2=float(self._alphas().max()), positive=self.positive)
+        return Penalty(l2=max(self._alphas()), positive=self.positive)
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -186,8 +187,8 @@ class Ridge(_LeastSquares):
         self.positive = positive
         self.random_state = random_state
 
-    def _alphas(self) -> np.ndarray:
-        return np.array(self.alpha, dtype=float, ndmin=1)
+    def _alphas(self) -> list[float]:
+        return np.array(self.alpha, dtype=float, ndmin=1).tolist()
 
     def _keep_solutions(self, training: Training, y: Any, solutions: list[Solution]) -> None:
         super()._keep_solutions(training, y, solutions)

@@ -73,7 +73,7 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             problem = replace(problem, penalty=Penalty(l2=best[0]))
             solutions = [solve_least_squares(problem, moments)]
         else:
-            solutions = solve_by_target(partial(solve_targets, problem), best, training.outputs)
+            solutions = solve_by_target(partial(solve_targets, problem), [*best], training.outputs)
         found = join_targets(solutions)
         self._keep(training, space.expand(found) if space else found, flat=is_vector(y))
         self.coef_ = self.coef_.ravel() if training.outputs == 1 else self.coef_

@@ -15,7 +15,7 @@ from lineate.solvers.factor import Factor, cholesky_factor, factorise
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.objective import Objective, move_intercept
-from lineate.solvers.survey import take_survey
+from lineate.solvers.survey import draw_probe, take_survey
 from lineate.sources import Rows
 
 MOST_PARAMETERS = 4000
@@ -31,7 +31,9 @@ class InverseHessian:
 
     def uncentred(self, array: np.ndarray) -> np.ndarray:
         """`root` or `null`, for the intercept at X = 0."""
-        return np.array([move_intercept(part, -self.centre) for part in array])
+        moved = array.copy()
+        moved[:, -1] -= self.centre @ array[:, :-1]
+        return moved
 
     @property
     def unidentified(self) -> np.ndarray:
@@ -49,8 +51,10 @@ def invert_hessian(
         return _invert_softmax(problem, coefficients)
     if isinstance(problem.loss, Logistic):
         # Its Hessian is that of least squares with the curvatures for weights.
-        weighted = problem.source.view(partial(_weigh_by_curvature, coefficients))
-        problem, moments = replace(problem, source=weighted), None
+        weigh = partial(_weigh_by_curvature, coefficients)
+        probe = weigh(draw_probe(problem.source))  # in this order, only its own rows are weighed
+        problem = replace(problem, source=problem.source.view(weigh))
+        [moments] = gather_moments(problem.source, problem.intercept, probe=probe)
     moments = moments or gather_moments(problem.source, problem.intercept)[0]
     cheap = problem.source.n_rows * problem.source.n_columns**2 < 2e7
     factor = factorise(problem, moments, limit=100 if cheap else 1e8)

@@ -114,9 +114,9 @@ def estimate(
     else:
         middle = _robust_middle(problem, coefficients, inverse, fit, clusters)
         variances = np.maximum(np.einsum("kjr,kjr->kj", root @ middle, root), 0.0)
-    unidentified = as_reported(problem, inverse.unidentified)
-    result.std_errors = np.where(unidentified, np.nan, np.sqrt(as_reported(problem, variances)))
-    if unidentified.any():
+    result.std_errors = np.sqrt(as_reported(problem, variances))
+    if inverse.null.size and (unidentified := as_reported(problem, inverse.unidentified)).any():
+        result.std_errors[unidentified] = np.nan
         result.note = "Some columns are collinear, and their coefficients have no standard errors."
     if isinstance(problem.loss, Squared):
         result.degrees_of_freedom = clusters - 1 if errors == "cluster" else fit.df_residual

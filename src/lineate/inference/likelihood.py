@@ -79,5 +79,8 @@ def describe_fit(
 
 
 def _squares(coefficients: np.ndarray, mean: float, rows: Rows) -> tuple[float, float]:
-    residuals = PreciseRows(rows).residuals(coefficients).high
-    return rows.weigh(residuals**2).sum(), rows.weigh((rows.targets - mean) ** 2).sum()
+    residual = rows.weigh((rows.targets - rows.features.host_raw(coefficients)) ** 2).sum()
+    sizes = rows.features.map_values(lambda values, _: abs(values)).host_raw(abs(coefficients))
+    if residual < 1e-4 * rows.weigh(sizes**2).sum():  # The subtraction cost over two digits.
+        residual = rows.weigh(PreciseRows(rows).residuals(coefficients).high ** 2).sum()
+    return residual, rows.weigh((rows.targets - mean) ** 2).sum()

@@ -48,7 +48,10 @@ def _count(
     weight, tables, width = weights.sum(), [], max(classes, 1)
     for column, values in zip(features, cases.columns, strict=True):
         if column.kind == "category":
-            cells = (values + 1) * width + (cases.targets if classes else 0)
+            cells = np.add(values, 1, dtype=np.intp)
+            if classes:
+                cells *= width
+                cells += cases.targets
             table = np.bincount(cells, cases.weights, (len(column.levels) + 1) * width)
             tables.append(table.reshape(-1, width))
         elif np.isfinite(total := values @ weights):

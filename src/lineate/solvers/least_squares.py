@@ -31,7 +31,7 @@ def solve_least_squares(problem: Problem, moments: Moments | None = None) -> Sol
         [moments] = gather_moments(source, problem.intercept)
     factor = factorise(problem, moments)
     coefficients, converged = moments.with_intercept(factor.solve(moments.cross)), True
-    if _digits_in_doubt(problem, moments, factor, coefficients):
+    if digits_in_doubt(problem, moments, factor.condition, coefficients):
         converged = _refine(problem, moments, factor, coefficients, precise=True)
     return _solution(moments, factor, coefficients, converged)
 
@@ -68,15 +68,15 @@ def _solution(
     )
 
 
-def _digits_in_doubt(
-    problem: Problem, moments: Moments, factor: Factor, coefficients: np.ndarray
+def digits_in_doubt(
+    problem: Problem, moments: Moments, condition: float, coefficients: np.ndarray
 ) -> bool:
     """Large fits are refined to keep 11 digits, and small ones, where it costs little, 13."""
     if problem.source.n_rows * problem.source.n_columns > _CHEAP_CELLS:
-        return factor.condition > 5e4
+        return condition > 5e4
     # The intercept is the difference of these terms, and may be far smaller than they are.
     terms = np.abs(moments.centre) @ np.abs(coefficients[:-1])
-    return factor.condition > 1e3 or bool((terms > 300 * np.abs(coefficients[-1])).any())
+    return condition > 1e3 or bool((terms > 300 * np.abs(coefficients[-1])).any())
 
 
 def _refine(

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy
 
+from lineate.blocks import DeviceBlock
 from lineate.runtime.memory import require_memory
 from lineate.solvers.survey import draw_probe, rough_centre, stored_densely, take_survey
 from lineate.sources import Rows, Source
 
 WeightSets = Callable[[Rows], np.ndarray | None]
+
+_SMALL_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,16 @@ def gather_moments(
     weight_sets: WeightSets = Rows.weight_sets,
     sets: int = 1,
     precision: type = np.float64,
+    probe: Rows | None = None,
 ) -> list[Moments]:
     """One pass, for each set of weights, such as the folds. Class codes are not targets."""
+    usual = weight_sets is Rows.weight_sets and precision is np.float64
+    if usual and (rows := rows_if_small(source)) and (moments := small_moments(rows, intercept)):
+        return [moments]
     size = sets * (source.n_columns + 2) ** 2 * np.dtype(precision).itemsize
     require_memory(6 * size, f"The Gram matrix of {source.n_columns:,} columns")
     # Summing about a point near the means keeps the products from cancelling.
-    probe = draw_probe(source)
+    probe = draw_probe(source) if probe is None else probe
     targets = _targets(probe)
     origin = np.zeros(source.n_columns + len(targets))
     if intercept:
@@ -75,6 +83,28 @@ def gather_moments(
     if precision is np.float64 and not np.isfinite(grams.trace(axis1=1, axis2=2).sum()):
         raise source.refuse_non_finite()
     return [_centre(gram, origin, source.n_columns, intercept) for gram in grams]
+
+
+def rows_if_small(source: Source) -> Rows | None:
+    """The rows, if they are so few that the Python of a pass would outweigh its arithmetic."""
+    if not (source.in_memory and 0 < source.n_columns * max(source.n_rows, 1000) <= _SMALL_CELLS):
+        return None
+    rows = source.collect()
+    return None if isinstance(rows.features, DeviceBlock) else rows
+
+
+@np.errstate(all="ignore")
+def small_moments(rows: Rows, intercept: bool) -> Moments | None:
+    """None where the rounding of a mean would show: for a constant, or a column far from zero."""
+    width, weight, targets = rows.features.shape[1], rows.total_weight(), _targets(rows)
+    columns = np.empty((width + len(targets), len(rows)))
+    columns[:width], columns[width:] = rows.features.to_dense().T, targets
+    means = rows.weigh(columns).sum(axis=1) * (intercept / (weight or np.nan))
+    columns -= means[:, None]
+    products = scipy.linalg.blas.dgemm(1.0, rows.weigh(columns).T, columns.T, trans_a=True).T
+    spreads = products.diagonal() / (means * means + 1e-100)
+    ordinary = 1e-6 * weight < spreads.min() and spreads.max() < np.inf
+    return Moments(width, weight, means, products) if ordinary else None
 
 
 @np.errstate(all="ignore")

@@ -15,7 +15,7 @@ from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.newton import minimise
 from lineate.solvers.problem import Penalty, Problem, Solution
 from lineate.solvers.row_space import reduce_to_row_space
-from lineate.solvers.small import is_small, try_bare_newton
+from lineate.solvers.small import solve_if_small
 from lineate.solvers.survey import compress_if_mostly_zero, take_survey
 
 _ALWAYS_MOMENTS = 400  # columns
@@ -49,6 +49,9 @@ def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
 
 def solve(problem: Problem, start: np.ndarray | None = None) -> Solution:
     """`start` is a guess at the coefficients, which only iterative routes can use."""
+    route = choose_route(problem, problem.penalty.smooth)
+    if route is Route.MOMENTS and problem.penalty.smooth:
+        return solve_if_small(problem, start) or solve_least_squares(problem)
     return next(solve_path(problem, [problem.penalty], start))
 
 
@@ -63,7 +66,7 @@ def solve_path(
         for solution in solve_path(space.problem, [replace(p, scales=None) for p in penalties]):
             yield replace(solution.transformed(space.expand), moments=None)
     elif route is Route.MOMENTS and smooth and len(penalties) == 1:
-        yield solve_least_squares(replace(problem, penalty=penalties[0]))
+        yield solve(replace(problem, penalty=penalties[0]))
     elif route is Route.MOMENTS:
         yield from path_from_moments(
             gather_moments(problem.source, problem.intercept)[0], penalties
@@ -80,7 +83,7 @@ def _newton_path(
     survey = None
     for penalty in penalties:
         problem = replace(problem, penalty=penalty)
-        solution = try_bare_newton(problem, start) if is_small(problem) else None
+        solution = solve_if_small(problem, start)
         if solution is None:
             survey = survey or take_survey(
                 compress_if_mostly_zero(problem.source), problem.intercept

@@ -1,34 +1,54 @@
-"""Bare Newton steps to the minimum of  Σ weight × log loss + ½ Σ l2 w²,  for two classes.
+"""The minimum of  Σ weight × loss + ½ Σ l2 w²  on small data, for squared and logistic losses.
 
-On small data the safeguards of `newton` cost more than the arithmetic. Most such
-problems need none, so this tries without them and gives up at the first doubt.
+Here the safeguards of `least_squares` and `newton` cost more than the arithmetic. Most such
+problems need none, so these solvers try without them and give up at the first doubt.
 """
 
 import numpy as np
 import scipy
 
-from lineate.blocks import DenseBlock, DeviceBlock
-from lineate.losses import Logistic
+from lineate.blocks import DenseBlock
+from lineate.losses import Softmax, Squared
+from lineate.solvers.least_squares import digits_in_doubt, solve_least_squares
+from lineate.solvers.moments import rows_if_small, small_moments
 from lineate.solvers.objective import move_intercept
 from lineate.solvers.problem import Problem, Solution
+from lineate.sources import Rows
 
-_MOST_CELLS = 100_000
 _MOST_ITERATIONS = 14
 _SMALLEST_PIVOT = 1e-7  # squared and scaled
 _ERROR = 1e-10  # in any row's log odds
 
 
-def is_small(problem: Problem) -> bool:
-    source = problem.source
-    plain = isinstance(problem.loss, Logistic) and problem.penalty.smooth and source.in_memory
-    return plain and source.n_columns * max(source.n_rows, 1000) <= _MOST_CELLS
-
-
 @np.errstate(all="ignore")
-def try_bare_newton(problem: Problem, start: np.ndarray | None) -> Solution | None:
-    rows, loss = problem.source.collect(), problem.loss
-    if isinstance(rows.features, DeviceBlock):
+def solve_if_small(problem: Problem, start: np.ndarray | None) -> Solution | None:
+    rows = rows_if_small(problem.source)
+    if rows is None or not problem.penalty.smooth or isinstance(problem.loss, Softmax):
         return None
+    if isinstance(problem.loss, Squared):
+        return _normal_equations(problem, rows)
+    return _newton(problem, rows, start)
+
+
+def _normal_equations(problem: Problem, rows: Rows) -> Solution | None:
+    if (moments := small_moments(rows, problem.intercept)) is None:
+        return None
+    gram, width, lapack = moments.gram, moments.columns, scipy.linalg.lapack
+    if problem.penalty.l2:
+        gram = gram + np.diag(problem.penalty.by_column(width)[1])
+    scales = np.sqrt(gram.diagonal())
+    scaled = gram / (scales[:, None] * scales)
+    upper, failed = lapack.dpotrf(scaled)
+    condition = 1 / max(lapack.dpocon(upper, lapack.dlange("1", scaled))[0], 1e-300)
+    upper *= scales
+    coefficients = moments.with_intercept(lapack.dpotrs(upper, moments.cross)[0])
+    if failed or digits_in_doubt(problem, moments, condition, coefficients):
+        return solve_least_squares(problem, moments)
+    return Solution(coefficients, True, rank=width, root=upper, moments=moments)
+
+
+def _newton(problem: Problem, rows: Rows, start: np.ndarray | None) -> Solution | None:
+    loss = problem.loss
     block = DenseBlock(rows.features.to_dense())
     centre = np.full(len(rows), problem.intercept / len(rows)) @ block.values
     columns = block.augmented(centre, np.empty((0, len(rows))))

@@ -145,29 +145,35 @@ def tally_numbers(cells: Numbers) -> Tally:
 
 
 def tally_texts(cells: Texts) -> Tally:
-    counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)[1:]
     is_na = (cells.values == NA).to_numpy()
     numbers = read_numbers(cells.values)
     values = numbers.choose(None)
     return Tally(
-        filled=int(counts[~is_na].sum()),
-        number=_fit(cells, numbers, counts, is_na),
-        date=_fit(cells, read_dates(cells.values), counts, is_na),
+        filled=_count(cells, ~is_na),
+        number=_fit(cells, numbers, is_na),
+        date=_fit(cells, read_dates(cells.values), is_na),
         units={} if numbers.units is None else _examples(cells, ~np.isnan(values), numbers.units),
         infinite=_examples(cells, np.isinf(values), cells.values),
         uses_na=bool(is_na.any()),
-        values=frozenset(cells.values.to_list()) if len(counts) <= MAX_LEVELS else None,
-        distinct=len(counts),
+        values=frozenset(cells.values.to_list()) if len(is_na) <= MAX_LEVELS else None,
+        distinct=len(is_na),
         declared=cells.declared,
     )
 
 
-def _fit(cells: Texts, readings: Readings, counts: np.ndarray, is_na: np.ndarray) -> Fit:
+def _count(cells: Texts, chosen: np.ndarray) -> int:
+    """The rows that hold one of the chosen values: usually all of them, or none."""
+    if chosen.all():
+        return int(np.count_nonzero(cells.codes >= 0))
+    return int(np.count_nonzero(np.append(chosen, False).take(cells.codes))) if chosen.any() else 0
+
+
+def _fit(cells: Texts, readings: Readings, is_na: np.ndarray) -> Fit:
     first, second = readings.by_spelling.values()
     fits = {name: ~np.isnan(values) for name, values in readings.by_spelling.items()}
     either, both = np.logical_or(*fits.values()), np.logical_and(*fits.values())
     return Fit(
-        rows=int(counts[either].sum()),
+        rows=_count(cells, either),
         strays=_examples(cells, ~either & ~is_na, cells.values),
         doubts=_examples(cells, both & (first != second), cells.values),
         spellings=frozenset(name for name, fit in fits.items() if (fit & ~both).any()),
