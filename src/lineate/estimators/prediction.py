@@ -21,12 +21,16 @@ def predict_block(block: Block, coefficients: np.ndarray, finish: Finish) -> Arr
     if block.shape[0] < _ROWS_WORTH_A_PASS or isinstance(block, DeviceBlock):
         with np.errstate(invalid="ignore", over="ignore"):  # as in a pass: the sum shows both
             return _finished(block, coefficients, finish, 0)
+    like = finish(np.zeros((coefficients.shape[1], 2)))
+    result = np.empty_like(like, shape=(block.shape[0], *like.shape[1:]))
+
+    def fill(rows: Rows) -> None:
+        part = _finished(rows.features, coefficients, finish, rows.start)
+        result[rows.start : rows.start + len(rows)] = part
+
     with single_threaded_blas:
-        parts = _without_targets(block).reduce(
-            lambda rows: [_finished(rows.features, coefficients, finish, rows.start)],
-            coefficients.shape[1],
-        )
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        _without_targets(block).reduce(fill, coefficients.shape[1])
+    return result
 
 
 def _without_targets(block: Block, start: int = 0) -> Source:

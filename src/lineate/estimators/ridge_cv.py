@@ -19,7 +19,7 @@ from lineate.solvers import Penalty, Problem
 from lineate.solvers.least_squares import solve_least_squares
 from lineate.solvers.leave_one_out import leave_one_out
 from lineate.solvers.moments import Moments, gather_moments
-from lineate.solvers.row_space import reduce_to_row_space
+from lineate.solvers.row_space import RowSpace
 from lineate.sources import Rows, Source
 
 
@@ -62,7 +62,7 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             if source.n_rows > source.n_columns + 1:
                 [moments] = gather_moments(source, problem.intercept)
             elif not source.sparse_entries:
-                space = reduce_to_row_space(problem)
+                space = RowSpace(problem)
                 problem = space.problem
             scores = self._leave_one_out(problem, moments, alphas, is_vector(y), extras)
         else:
@@ -72,6 +72,8 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
         if moments and len(best) == 1:
             problem = replace(problem, penalty=Penalty(l2=best[0]))
             solutions = [solve_least_squares(problem, moments)]
+        elif space and len(best) == 1 and (direct := space.solve_ridge(Penalty(l2=best[0]))):
+            solutions, space = [direct], None
         else:
             solutions = solve_by_target(partial(solve_targets, problem), [*best], training.outputs)
         found = join_targets(solutions)

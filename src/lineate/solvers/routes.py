@@ -14,7 +14,7 @@ from lineate.solvers.least_squares import solve_from_moments, solve_least_square
 from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.newton import minimise
 from lineate.solvers.problem import Penalty, Problem, Solution
-from lineate.solvers.row_space import reduce_to_row_space
+from lineate.solvers.row_space import RowSpace
 from lineate.solvers.small import solve_if_small
 from lineate.solvers.survey import compress_if_mostly_zero, take_survey
 
@@ -62,9 +62,7 @@ def solve_path(
     smooth = all(penalty.smooth for penalty in penalties)
     route = choose_route(problem, smooth, len(penalties))
     if route is Route.ROW_SPACE:
-        space = reduce_to_row_space(replace(problem, penalty=penalties[0]))
-        for solution in solve_path(space.problem, [replace(p, scales=None) for p in penalties]):
-            yield replace(solution.transformed(space.expand), moments=None)
+        yield from _row_space_path(RowSpace(replace(problem, penalty=penalties[0])), penalties)
     elif route is Route.MOMENTS and smooth and len(penalties) == 1:
         yield solve(replace(problem, penalty=penalties[0]))
     elif route is Route.MOMENTS:
@@ -75,6 +73,14 @@ def solve_path(
         yield from (_solve_sparse(replace(problem, penalty=penalty)) for penalty in penalties)
     else:
         yield from _newton_path(problem, penalties, start)
+
+
+def _row_space_path(space: RowSpace, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+    if len(penalties) == 1 and (solution := space.solve_ridge(penalties[0])):
+        yield solution
+        return
+    for solution in solve_path(space.problem, [replace(p, scales=None) for p in penalties]):
+        yield replace(solution.transformed(space.expand), moments=None)
 
 
 def _newton_path(
