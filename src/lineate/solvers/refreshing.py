@@ -28,10 +28,12 @@ class RefreshPolicy:
         price, ratio = steps.cost / steps.pass_cost, decrement / self._decrement
         # An exact model would do far better than this, and a sampled one only somewhat.
         good_enough = min((0.004 if steps.coupled and steps.sample == inf else 0.02) * price, 0.3)
-        if self._age < price / 3 or ratio < good_enough:
+        # A sample that lacks the rows which stop some direction sends every step far along it.
+        wild = self._share < 1e-3 and steps.coupled and steps.sample < inf
+        if not wild and (self._age < price / 3 or ratio < good_enough):
             return False
         moved, slow = self._curvature_varies and self._has_moved(point), ratio > 0.25
-        suspect = not steps.coupled or self._refreshes > 5 or (slow and not moved)
+        suspect = wild or not steps.coupled or self._refreshes > 5 or (slow and not moved)
         improved = suspect and steps.improve(self._since_improvement * steps.pass_cost)
         # One extreme row can change the curvature though little else has moved.
         overdue = self._curvature_varies and steps.coupled and slow and self._age > price + 2

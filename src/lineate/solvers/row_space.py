@@ -30,7 +30,7 @@ class RowSpace:
         self._kernel = kernel = transposed.reduce(_gram, 0, 16 * len(values) ** 2)
         if not np.isfinite(kernel.trace()):
             raise wide.source.refuse_non_finite()
-        # Centred rows sum to zero. A constant column, which the intercept absorbs, restores the rank.
+        # Centred rows sum to zero. A constant column, which the intercept absorbs, restores rank.
         kernel += wide.intercept * kernel.trace() / len(kernel) ** 2
 
     @cached_property
