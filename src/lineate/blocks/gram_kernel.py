@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lineate.blocks.dense import DenseBlock, read_only
-from lineate.runtime.compiling import emit_prefetch, kernel, prefetch
+from lineate.runtime.compiling import emit_prefetch, kernel, prefetch, subroutine
 
 _VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 _PATCH_ROWS = 4  # 4 rows × 3 vectors of sums fit the sixteen registers of AVX2
@@ -112,7 +112,7 @@ def _patch_adder(vectors: int) -> Any:
 _add_one_vector, _add_two_vectors, _add_three_vectors = map(_patch_adder, (1, 2, 3))
 
 
-@kernel
+@subroutine
 def _add_tile(
     tile: np.ndarray, gram: np.ndarray, filled: int, size: int, ahead: int, row_bytes: int
 ) -> None:
@@ -133,7 +133,7 @@ def _add_tile(
             ahead += pace * filled
 
 
-@kernel
+@subroutine
 def _choose_rows(
     weights: np.ndarray, row: int, end: int, chosen: np.ndarray, roots: np.ndarray
 ) -> tuple[int, int]:
@@ -153,7 +153,7 @@ def _choose_rows(
     return filled, row
 
 
-@kernel
+@subroutine
 def _pack_columns(
     columns: np.ndarray,
     centre: np.ndarray,
@@ -183,7 +183,7 @@ def _pack_columns(
             tile[slot, place] = (columns[column, chosen[slot]] - middle) * roots[slot]
 
 
-@kernel
+@subroutine
 def _mirror(gram: np.ndarray, size: int) -> None:
     for left in range(0, size, 16):
         for row in range(left, size):
@@ -206,7 +206,7 @@ def _accumulate(
     size = width + len(targets) + 1
     chosen, roots = np.empty(len(tile), np.uint64), np.empty(len(tile))
     for index in range(len(grams)):
-        gram, row_weights, row = grams[index], weights[index], 0
+        gram, row_weights, row = grams[index], weights[index], np.intp(0)
         while row < count:
             first = row
             filled, row = _choose_rows(row_weights, row, count, chosen, roots)
@@ -217,7 +217,7 @@ def _accumulate(
                         tile[slot, column] = (rows[source, column] - centre[column]) * root
                 tile[slot, np.uint64(size - 1)] = root
             if columns is not None:
-                _pack_columns(columns, centre, chosen[:filled], roots, tile, 0)
+                _pack_columns(columns, centre, chosen[:filled], roots, tile, np.intp(0))
             _pack_columns(targets, centre[:0], chosen[:filled], roots, tile, width)
             ahead, row_bytes = np.intp(tile.ctypes.data), 0
             if rows is not None:  # noqa: SIM102  Numba drops this branch only if it stands alone.

@@ -11,23 +11,32 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Vector: TypeAlias = np.ndarray
 Matrix: TypeAlias = np.ndarray
 
 # Sums may be reordered so that they vectorise, while NaN and infinity still propagate.
-_REORDER_SUMS = {"reassoc", "contract", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, to run without the GIL in lineate's own thread pool."""
-    compiled = numba.njit(nogil=True, fastmath=_REORDER_SUMS, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     try:  # noqa: SIM105
         compiled.enable_caching()
     except RuntimeError:
         pass  # No cache folder is writable, so each process compiles for itself.
     return compiled
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call, which spares compiling a way in from Python."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 @kernel

@@ -13,7 +13,7 @@ import numpy as np
 from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
-from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, subroutine
 from lineate.runtime.threads import ordered_map
 from lineate.solvers.fused_kernels import add_gradient
 from lineate.solvers.step_size import Geometry
@@ -85,7 +85,7 @@ class MiniBatches:
         return read_only(values), self._targets[rows], weights
 
 
-@kernel
+@subroutine
 def _prefetch_row(values: Matrix, row: int) -> None:
     """The start of a row; the processor follows a long one by itself."""
     start = np.intp(values.ctypes.data) + np.intp(row) * values.strides[0]
@@ -103,7 +103,7 @@ def _copy_rows(values: Matrix, rows: Vector, copy: Matrix) -> None:
             copy[position, column] = values[row, column]
 
 
-@kernel
+@subroutine
 def _turn_into_slopes(raw: Vector, target: float, squared: bool) -> None:
     """For one row, in place, and for softmax if there are several outputs."""
     if len(raw) == 1:
@@ -119,7 +119,7 @@ def _turn_into_slopes(raw: Vector, target: float, squared: bool) -> None:
         raw[output] = raw[output] / total - (output == target)
 
 
-@kernel
+@subroutine
 def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> None:
     """Without momentum an untouched column only decays, which can wait until it is used."""
     if missed and decay:
@@ -127,7 +127,7 @@ def _catch_up(coefficients: Matrix, term: int, decay: float, missed: int) -> Non
             coefficients[output, term] *= (1 - decay) ** missed
 
 
-@kernel
+@subroutine
 def _step_touched(
     terms: Vector,
     offset: int,
@@ -148,7 +148,7 @@ def _step_touched(
         updated[term] = batch
 
 
-@kernel
+@subroutine
 def _step_all(
     count: int,
     gradient: Matrix,

@@ -7,13 +7,13 @@ are correlated. The Cholesky factor is updated as coefficients enter and leave.
 
 import numpy as np
 
-from lineate.runtime.compiling import Matrix, Vector, kernel
+from lineate.runtime.compiling import Matrix, Vector, kernel, subroutine
 
 _MOST_ROUNDS = 200
 _SWEEPS_PER_ROUND = 2
 
 
-@kernel
+@subroutine
 def _move(hessian: Matrix, slopes: Vector, point: Vector, index: int, value: float) -> None:
     change, point[index] = value - point[index], value
     if change != 0:
@@ -21,7 +21,7 @@ def _move(hessian: Matrix, slopes: Vector, point: Vector, index: int, value: flo
             slopes[other] += change * hessian[index, other]
 
 
-@kernel
+@subroutine
 def _sweep(
     hessian: Matrix, slopes: Vector, point: Vector, l1: Vector, l2: Vector, bounded: Vector
 ) -> None:
@@ -33,7 +33,7 @@ def _sweep(
         _move(hessian, slopes, point, index, value)
 
 
-@kernel
+@subroutine
 def _forward(factor: Matrix, vector: Vector, count: int) -> None:
     for row in range(count):
         total = 0.0
@@ -42,7 +42,7 @@ def _forward(factor: Matrix, vector: Vector, count: int) -> None:
         vector[row] = (vector[row] - total) / factor[row, row]
 
 
-@kernel
+@subroutine
 def _enter(
     hessian: Matrix, l2: Vector, factor: Matrix, active: Vector, count: int, index: int
 ) -> None:
@@ -58,7 +58,7 @@ def _enter(
     row[count] = np.sqrt(max(pivot, ridge / 2))
 
 
-@kernel
+@subroutine
 def _leave(factor: Matrix, active: Vector, count: int, slot: int) -> None:
     """Delete a row, and rotate the columns until the factor is triangular again."""
     for row in range(slot, count - 1):
@@ -74,7 +74,7 @@ def _leave(factor: Matrix, active: Vector, count: int, slot: int) -> None:
             factor[row, column + 1] = cosine * right - sine * left
 
 
-@kernel
+@subroutine
 def _settle(
     hessian: Matrix,
     slopes: Vector,
@@ -119,7 +119,7 @@ def _settle(
     return count
 
 
-@kernel
+@subroutine
 def _is_optimal(
     hessian: Matrix, slopes: Vector, point: Vector, l1: Vector, l2: Vector, bounded: Vector
 ) -> bool:
@@ -142,7 +142,7 @@ def trace_path(
     hessian: Matrix, gradient: Vector, start: Vector, l1s: Matrix, l2s: Matrix, bounded: Vector
 ) -> tuple[Matrix, Vector]:
     """The minimum for each row of `l1s` and `l2s`, and its rounds: negative if they ran out."""
-    size, count = len(start), 0
+    size, count = len(start), np.intp(0)  # A plain 0 would have subroutines compiled twice.
     point, slopes = start.copy(), gradient.copy()
     factor, active = np.empty((size, size)), np.empty(size, np.int64)
     path, rounds = np.empty(l1s.shape), np.empty(len(l1s), np.int64)
@@ -151,7 +151,7 @@ def trace_path(
         l1, l2 = l1s[position], l2s[position]
         for index in range(size):
             if position and l2[index] != l2s[position - 1, index]:
-                count = 0
+                count = np.intp(0)
         rounds[position] = -_MOST_ROUNDS
         for attempt in range(_MOST_ROUNDS):
             for _ in range(_SWEEPS_PER_ROUND if count else 10 * _SWEEPS_PER_ROUND):
