@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from lineate.blocks.dense import DenseBlock, read_only
+from lineate.blocks.sparse_kernels import add_products_of_tile
 from lineate.runtime.compiling import emit_prefetch, kernel, prefetch, subroutine
 
 _VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
@@ -29,24 +30,58 @@ def weighted_grams(
     precision: type,
 ) -> np.ndarray:
     size = block.shape[1] + len(targets) + 1
-    lanes = _VECTOR_BYTES // np.dtype(precision).itemsize
+    width = _padded(size, _VECTOR_BYTES // np.dtype(precision).itemsize)
+    tile = _aligned_zeros((_TILE_ROWS, width), precision)
+    return _sum_tiles(block, weights, centre, targets, tile, None)[:, :size, :size]
+
+
+def mixed_grams(
+    block: DenseBlock,
+    entries: tuple[Any, ...],
+    weights: np.ndarray | None,
+    centre: np.ndarray,
+    targets: np.ndarray,
+    compressed_grams: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Beside compressed `entries`, whose own products go to the last argument's upper triangles.
+
+    Returns the dense part's Gram matrices, and its products with the compressed columns.
+    """
+    size = block.shape[1] + len(targets) + 1
+    tile = _aligned_zeros((_TILE_ROWS, _padded(size, 8)), np.float64)
+    crosses = _aligned_zeros((*compressed_grams.shape[:2], tile.shape[1]), np.float64)
+    grams = _sum_tiles(block, weights, centre, targets, tile, (*entries, compressed_grams, crosses))
+    return grams[:, :size, :size], crosses[:, :, :size]
+
+
+def _padded(size: int, lanes: int) -> int:
     vectors = -(-size // lanes)
-    if vectors % 4 == 0:
-        vectors += 1  # Rows a power of two apart would fight over the same cache sets.
+    # Rows a power of two apart would fight over the same cache sets.
+    return (vectors + (vectors % 4 == 0)) * lanes
+
+
+def _sum_tiles(
+    block: DenseBlock,
+    weights: np.ndarray | None,
+    centre: np.ndarray,
+    targets: np.ndarray,
+    tile: np.ndarray,
+    compressed: tuple[Any, ...] | None,
+) -> np.ndarray:
     weights = np.empty((1, 0)) if weights is None else np.ascontiguousarray(weights)
-    tile = _aligned_zeros((_TILE_ROWS, vectors * lanes), precision)
-    grams = _aligned_zeros((len(weights), vectors * lanes, vectors * lanes), precision)
+    grams = _aligned_zeros((len(weights), tile.shape[1], tile.shape[1]), tile.dtype.type)
     by_columns = block.by_columns and block.values.dtype in (np.float32, np.float64)
     _accumulate(
         None if by_columns else block.for_kernels(),
         read_only(block.values.T) if by_columns else None,
+        compressed,
         read_only(weights),
         read_only(np.ascontiguousarray(centre)),
         read_only(np.ascontiguousarray(targets)),
         tile,
         grams,
     )
-    return grams[:, :size, :size]
+    return grams
 
 
 def _aligned_zeros(shape: tuple[int, ...], precision: type) -> np.ndarray:
@@ -195,6 +230,7 @@ def _mirror(gram: np.ndarray, size: int) -> None:
 def _accumulate(
     rows: np.ndarray | None,
     columns: np.ndarray | None,
+    compressed: tuple[Any, ...] | None,
     weights: np.ndarray,
     centre: np.ndarray,
     targets: np.ndarray,
@@ -225,4 +261,7 @@ def _accumulate(
                     row_bytes = rows.strides[0]
                     ahead = np.intp(rows.ctypes.data) + row * row_bytes
             _add_tile(tile, gram, filled, size, ahead, row_bytes)
+            if compressed is not None:
+                totals = compressed[3][index], compressed[4][index]
+                add_products_of_tile(*compressed[:3], chosen[:filled], roots, tile, *totals)
         _mirror(gram, size)

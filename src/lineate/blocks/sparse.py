@@ -169,22 +169,20 @@ class SparseBlock(Block):
         targets: np.ndarray | None = None,
         precision: type = np.float64,
     ) -> np.ndarray:
-        weights = np.ones((1, self.shape[0])) if weights is None else weights
+        from lineate.blocks.gram_kernel import mixed_grams
+
         targets = np.empty((0, self.shape[0])) if targets is None else targets
         size = self.width + len(targets) + 1
         places = np.concatenate([self.positions, np.arange(self.width, size)])
-        dense_grams = self.dense.grams(weights, centre[self.positions], targets)
-        beside = self.dense.augmented(centre[self.positions], targets)
+        grams = np.zeros((1 if weights is None else len(weights), size, size))
+        dense_grams, crosses = mixed_grams(
+            self.dense, self.entries, weights, centre[self.positions], targets, grams
+        )
         # Centring would fill the compressed columns, so it is applied to the result instead.
         unapplied = np.zeros(size)
         unapplied[: self.width] = centre
         unapplied[places] = 0.0
-        grams = np.zeros((len(weights), size, size))
-        for gram, row_weights, dense_gram in zip(grams, weights, dense_grams, strict=True):
-            groups = np.zeros((size * -(-len(places) // 8), 8))
-            row_weights = read_only(np.ascontiguousarray(row_weights))
-            _kernels().add_gram(*self.entries, row_weights, beside, gram, groups)
-            cross = groups.reshape(size, -1)[:, : len(places)]
+        for gram, cross, dense_gram in zip(grams, crosses, dense_grams, strict=True):
             cross[places] = dense_gram
             gram[:, places], gram[places] = cross, cross.T
             _kernels().centre_gram(gram, unapplied)

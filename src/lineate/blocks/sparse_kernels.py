@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from lineate.runtime.compiling import Matrix, Vector, add_eight, kernel
-
-_TILE_ROWS = 64
+from lineate.runtime.compiling import Matrix, Vector, add_eight, kernel, subroutine
 
 
 @kernel
@@ -95,42 +93,33 @@ def add_summary(
                 squares[column, index] += factors[index] * value * value
 
 
-@kernel
-def add_gram(
+@subroutine
+def add_products_of_tile(
     starts: Vector,
     columns: Vector,
     values: Vector | None,
-    weights: Vector,
-    beside: Matrix,
+    rows: Vector,
+    roots: Vector,
+    tile: Matrix,
     gram: Matrix,
     cross: Matrix,
 ) -> None:
-    """Add to the upper triangle of `gram`, and to `cross` the products with `beside`.
+    """For some rows, whose dense part times the `roots` of their weights is in `tile`.
 
-    `cross` holds the rows of `beside` in groups of eight, as (columns × groups) × 8.
+    Adds to the upper triangle of `gram`, and to `cross` the products with the dense part.
     """
-    groups = len(cross) // len(gram)
-    tile = np.zeros((_TILE_ROWS * groups, 8))
-    turned = tile.reshape(_TILE_ROWS, -1)
-    for first in range(0, len(weights), _TILE_ROWS):
-        slots = min(_TILE_ROWS, len(weights) - first)
-        for slot in range(slots):
-            row = np.uint64(first + slot)
-            for index in range(len(beside) if weights[row] else 0):
-                turned[slot, index] = beside[index, row]
-        for slot in range(slots):
-            row = np.uint64(first + slot)
-            if weights[row] == 0:
-                continue
-            end = starts[row + np.uint64(1)]
-            for entry in range(starts[row], end):
-                column = columns[entry]
-                weighted = weights[row] * (1.0 if values is None else values[entry])
-                for later in range(entry, end):
-                    value = 1.0 if values is None else values[later]
-                    gram[column, columns[later]] += weighted * value
-                for group in range(groups):
-                    add_eight(cross, column * groups + group, tile, slot * groups + group, weighted)
+    for slot in range(len(rows)):
+        end = starts[rows[slot] + np.uint64(1)]
+        for entry in range(starts[rows[slot]], end):
+            column = columns[entry]
+            rooted = roots[slot] * (1.0 if values is None else values[entry])
+            for later in range(entry, end):
+                value = roots[slot] * (1.0 if values is None else values[later])
+                gram[column, columns[later]] += rooted * value
+            for left in range(0, tile.shape[1], 8):
+                add_eight(
+                    cross, column * tile.shape[1] + left, tile, slot * tile.shape[1] + left, rooted
+                )
 
 
 @kernel

@@ -89,6 +89,7 @@ def estimate(
     errors: ErrorKind = "classical",
     clusters: int = 0,
     moments: Moments | None = None,
+    known_loss: float | None = None,
 ) -> Estimates:
     """For clustered errors the rows carry codes below `clusters`, every one of them in use."""
     if not problem.penalty.absent:
@@ -103,7 +104,9 @@ def estimate(
     if errors == "cluster" and clusters < 2:
         raise InputError("Clustered errors need at least two clusters.")
     result.inverse = inverse = invert_hessian(problem, coefficients, moments)
-    result.fit = fit = describe_fit(problem, coefficients, inverse.root.shape[2], errors)
+    result.fit = fit = describe_fit(
+        problem, coefficients, inverse.root.shape[2], errors, known_loss
+    )
     if fit.df_residual <= 0:
         result.note = "Standard errors are left out: there are no more rows than coefficients."
         return result

@@ -39,7 +39,11 @@ def defined(value: float) -> float | None:
 
 
 def describe_fit(
-    problem: Problem, coefficients: np.ndarray, rank: int, errors: ErrorKind
+    problem: Problem,
+    coefficients: np.ndarray,
+    rank: int,
+    errors: ErrorKind,
+    known_loss: float | None,
 ) -> Statistics:
     """`rank` counts the free coefficients, intercepts included."""
     source, loss = problem.source, problem.loss
@@ -60,7 +64,7 @@ def describe_fit(
                 "adjusted_r2": defined(1 - variance * (count - problem.intercept) / total),
             }
         else:
-            likelihood = -total_loss(source, loss, coefficients)
+            likelihood = -(known_loss or total_loss(source, loss, coefficients))
             shares = mean if problem.intercept else 1 / len(mean)
             statistic = max(2 * (likelihood - count * scipy.special.xlogy(mean, shares).sum()), 0.0)
             p_value, parameters, particular = scipy.special.chdtrc(df_model, statistic), rank, {}

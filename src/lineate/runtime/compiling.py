@@ -59,15 +59,15 @@ def _prefetch(_context: Any, address: Any) -> Any:
     return types.void(types.intp), generate
 
 
-def _add_eight(_context: Any, totals: Any, row: Any, terms: Any, slot: Any, factor: Any) -> Any:
-    """totals[row] += factor × terms[slot], for contiguous float64 matrices of eight columns."""
+def _add_eight(_context: Any, totals: Any, to: Any, terms: Any, start: Any, factor: Any) -> Any:
+    """totals.flat[to : to + 8] += factor × terms.flat[start : start + 8], in float64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), 8)
 
         def address(at: int) -> Any:
             data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
-            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[at + 1]])
+            return builder.bitcast(builder.gep(data, [arguments[at + 1]]), vector.as_pointer())
 
         single = builder.insert_element(vector(None), arguments[4], ir.IntType(32)(0))
         repeated = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), 8)(None))

@@ -92,7 +92,8 @@ def _descend(
             return Solution(point.coefficients, False, iteration, separation=watch.direction)
         if settled:
             # The last step needs no pass of its own, and gains as much as any other.
-            return Solution(point.coefficients + step, True, iteration, decrement / 2)
+            gain = decrement / 2
+            return Solution(point.coefficients + step, True, iteration, gain, point.value - gain)
         if iteration == 1 and steps.coupled and not start[:-1].any():
             stretch = _first_stretch(objective, decrement)
             step, decrement = stretch * step, stretch * decrement

@@ -55,6 +55,7 @@ class Solution:
     converged: bool
     iterations: int = 1
     gap: float = 0.0  # an estimate of the objective's excess over its minimum
+    minimum: float | None = None  # the objective here, where the solver knows it
     separation: np.ndarray | None = None  # a direction in which the loss falls for ever
     rank: int | None = None
     root: np.ndarray | None = None  # least squares: R with RᵀR the centred Gram matrix
