@@ -17,8 +17,6 @@ from lineate.sources import Rows
 
 Curvatures = Callable[[np.ndarray], np.ndarray]  # raw predictions to terms × rows
 
-_LARGEST_BLOCK = 48e6  # bytes
-
 
 @dataclass(frozen=True)
 class Rarity:
@@ -142,9 +140,6 @@ class Hessian:
     ) -> np.ndarray:
         centre = self.objective.survey.mean[slice(None) if columns is None else columns]
         size = count * (len(centre) + 1) ** 2 * np.dtype(self.precision).itemsize
-        # Blocks are sized by whole rows, of which a working set is only a small part.
-        share = (len(centre) + 1) / (self.objective.source.n_columns + 1)
-        size = max(size, int(min(size / share, _LARGEST_BLOCK / 4)))
         summarise = partial(_grams, weighting, centre, columns, self.precision)
         grams = self.objective.source.reduce(summarise, count, size)
         if not (survey := self.objective.survey).exact:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lineate.losses import Squared
 from lineate.runtime.memory import fits_in_memory
 from lineate.solvers.costs import NEGLIGIBLE, factor_cost, gram_row_cost
 from lineate.solvers.objective import Objective, Point
@@ -29,7 +30,8 @@ class ProximalSteps(Steps):
         self._plan_sample(self._planner, self._planner.usual_sample())
         self._matrix: np.ndarray | None = None
         # What a matrix may cost. It grows with the time that orthant-wise steps have taken.
-        self._allowance = np.inf if small else 10 * (self.pass_cost + NEGLIGIBLE)
+        passes = 20 if isinstance(objective.loss, Squared) else 10  # Squares never outdate it.
+        self._allowance = np.inf if small else passes * (self.pass_cost + NEGLIGIBLE)
 
     @cached_property
     def _orthant(self) -> OrthantSteps:
@@ -77,7 +79,7 @@ class ProximalSteps(Steps):
         scores = self.objective.violations(point)[:-1].max(axis=1)
         scores /= np.sqrt(self.objective.survey.variance + 1e-300)
         used = int(point.coefficients[:-1].any(axis=1).sum())
-        wanted = min(int((scores > 0).sum()), 2 * used + 200) + 20 + used // 4
+        wanted = min(int((scores > 0).sum()), 2 * used + 200) + 20 + used // 10
         return np.sort(np.argpartition(-scores, min(wanted, len(scores) - 1))[:wanted])
 
     def learn(self, before: Point, after: Point) -> None:
