@@ -19,7 +19,7 @@ from lineate.runtime.compiling import emit_prefetch, kernel, prefetch, subroutin
 
 _VECTOR_BYTES = 64 if binding.get_host_cpu_features().get("avx512f") else 32
 _PATCH_ROWS = 4  # 4 rows × 3 vectors of sums fit the sixteen registers of AVX2
-_TILE_ROWS = 128
+_TILE_ROWS = 64  # three vectors of each, and one more line, stay in the first cache
 
 
 def weighted_grams(
