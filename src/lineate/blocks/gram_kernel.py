@@ -199,9 +199,9 @@ def _pack_columns(
 ) -> None:
     # Eight columns at a time fill whole cache lines of the tile.
     whole = len(columns) // 8 * 8 if len(centre) else 0
-    # The processor cannot follow so many streams, so each column's next tile is asked for.
+    # The processor cannot follow so many streams, so later tiles are asked for.
     across, down = columns.strides
-    ahead = np.intp(columns.ctypes.data) + _TILE_ROWS * down
+    ahead = np.intp(columns.ctypes.data) + 2 * _TILE_ROWS * down
     for left in range(0, whole, 8):
         for slot in range(len(chosen)):
             row, root = chosen[slot], roots[slot]
