@@ -85,3 +85,13 @@ caching.CacheImpl._locator_classes = []
 print(lineate.Ridge(alpha=1, fit_intercept=False).fit(scipy.sparse.eye(2), [2, 4]).coef_.round(9))
 """
     assert run(code) == "[1. 2.]"
+
+
+def test_tables_can_be_read_before_scipy_and_numba_load():
+    code = "import sys, lineate.api; print(*sys.modules)"
+    assert not {"scipy.linalg", "scipy.special", "numba"} & set(run(code).split())
+
+
+def test_polars_has_found_numpy_before_any_thread_reads():
+    code = "import polars, numpy, lineate.tables; print(polars._dependencies.numpy is numpy)"
+    assert run(code) == "True"

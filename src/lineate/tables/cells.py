@@ -21,6 +21,9 @@ from lineate.tables.spelling import (
 _SAMPLE = 10_000
 _PADDING = " \t\r\n\0\xa0\u202f\u3000\u200b\ufeff"
 
+# Polars links up with NumPy on first use, which fails if two threads do so at once.
+pl.Series(np.empty(0))
+
 
 def is_absent(values: np.ndarray) -> np.ndarray:
     """For numbers or level codes."""
