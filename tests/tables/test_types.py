@@ -211,3 +211,17 @@ def test_new_files_may_be_empty_of_rows_or_values(read):
     model = read("x,g,d\n1,a,2024-01-01\n")
     assert read("x,g,d\n", like=model).values == {"x": [], "g": [], "d": []}
     assert read("x,g,d,e\n,,,1\n", like=model).values == {"x": [None], "g": [None], "d": [None]}
+
+
+@pytest.mark.parametrize("late", [0, 125, 126, 254, 33_000])
+def test_levels_that_first_come_late_in_a_long_column(read, late):
+    """Their number crosses the limits of each integer type that codes are held in."""
+    cells = ["a", None, "b"] * 20_000 + [f"level {at}" for at in range(late)] + ["a"] * 20_000
+    result = read(pl.DataFrame({"x": cells}), categorical=["x"])
+    assert result.values == {"x": cells}
+
+
+def test_the_first_stray_of_a_long_column_is_the_one_named(read):
+    cells = ["1"] * 20_000 + ["oops"] + ["2"] * 20_000 + ["later"] * 100
+    with pytest.raises(InputError, match="'oops' in data row 20001"):
+        read(pl.DataFrame({"x": cells}))

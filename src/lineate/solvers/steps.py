@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg.blas import daxpy
+import scipy
 
 from lineate.runtime.memory import fits_in_memory
 from lineate.solvers.costs import NEGLIGIBLE, pass_cost
@@ -203,4 +203,4 @@ class OrthantSteps(SmoothSteps):
 
 
 def _add_multiple(total: np.ndarray, factor: float, term: np.ndarray) -> None:
-    daxpy(term.ravel(), total.ravel(), a=factor)
+    scipy.linalg.blas.daxpy(term.ravel(), total.ravel(), a=factor)

@@ -1,0 +1,77 @@
+"""Routes that skip work must end where the plain mathematics does."""
+
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracles import contrasts, draw_labels, newton
+
+import lineate
+from lineate import LinearRegression, LogisticRegression, Ridge
+
+
+def exact_ridge(X, y, weights, alpha, intercept):
+    """The normal equations in rational arithmetic, intercept last."""
+    rational = np.vectorize(Fraction, otypes=[object])
+    terms = rational(np.c_[X, np.ones((len(X), int(intercept))), y])
+    system = (terms[:, :-1].T * rational(weights)) @ terms
+    system[np.diag_indices(X.shape[1])] += Fraction(alpha)
+    for at in range(len(system)):
+        pivot = system[at] / system[at, at]
+        system -= np.outer(system[:, at], pivot)
+        system[at] = pivot
+    return system[:, -1].astype(float)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_least_squares_on_either_side_of_each_doubt(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(30, 3)) + random.normal(size=(30, 1)) * 10 ** random.uniform(-1, 2)
+    X = (X + 10 ** random.uniform(-1, 5, 3) * random.integers(2)) * 10 ** random.uniform(-9, 9, 3)
+    y = X / X.std(axis=0) @ [1, 2, 3] + random.normal(size=30) + 5
+    weights, intercept = random.integers(4, size=30) * 1.0, bool(seed % 4)
+    alpha = seed % 2 * X[:, 0].var()
+    model = Ridge(alpha) if alpha else LinearRegression()
+    model.set_params(fit_intercept=intercept).fit(X, y, weights)
+    expected = exact_ridge(X, y, weights, alpha, intercept)
+    assert_allclose(np.r_[model.coef_, model.intercept_][: len(expected)], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("alpha", [1e-9, 1.0, 1e6])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("offset", [0, 1e3])
+def test_wide_ridge(alpha, intercept, offset):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(6, 11)) + offset, random.normal(size=(6, 2)) + 4
+    model = Ridge(alpha, fit_intercept=intercept).fit(X, Y)
+    for found, y in zip(np.c_[model.coef_, model.intercept_], Y.T, strict=True):
+        expected = exact_ridge(X, y, np.ones(6), alpha, intercept)
+        assert_allclose(found[: len(expected)], expected, rtol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def rare_levels():
+    """Tall enough for a rough fit on a sample, with levels of a handful of rows."""
+    random = np.random.default_rng(0)
+    codes, x = random.integers(8, size=150_000), random.normal(size=150_000)
+    y = draw_labels(random, (x + codes / 4 - 1)[:, None])
+    codes[[5, 70_000, 70_001]], y[[5, 70_000, 70_001]] = 8, [0, 1, 1]
+    codes[-12:], y[-12:] = 9, np.arange(12) > 0
+    frame = pd.DataFrame({"x": x, "level": codes.astype(str)})
+    return frame, y, pd.get_dummies(frame, drop_first=True).to_numpy(float)
+
+
+def test_a_sample_of_categories_only_starts_the_fit(rare_levels):
+    frame, y, design = rare_levels
+    model = LogisticRegression(C=np.inf).fit(frame, y)
+    assert_allclose(contrasts(model), newton(design, y)[0], rtol=1e-6)
+
+
+def test_the_solver_s_minimum_is_the_log_likelihood(rare_levels):
+    frame, y, design = rare_levels
+    raw = np.c_[np.ones(len(y)), design] @ newton(design, y)[0][0]
+    results = lineate.fit(frame.assign(y=y), "y", categorical="level", cv=0).results
+    expected = y @ raw - np.logaddexp(0, raw).sum()
+    assert results.statistics.log_likelihood == pytest.approx(expected, rel=1e-12)
