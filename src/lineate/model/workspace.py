@@ -21,7 +21,7 @@ from lineate.tables import Chunk, Kind, Profile, ReadOptions, Schema, Table, ope
 _PROGRAM_BYTES = 300e6  # Python and the libraries, which count against the budget too
 _COPIES = 4  # of the table, at the worst moment of a fit in memory
 _PIECES_IN_BUDGET = 64
-_PIECE_BYTES = (1 << 16, 24 << 20)
+_PIECE_BYTES = (1 << 16, 32 << 20)
 
 
 @dataclass(frozen=True)
