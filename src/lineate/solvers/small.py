@@ -22,8 +22,8 @@ _ERROR = 1e-10  # in any row's log odds
 
 @np.errstate(all="ignore")
 def solve_if_small(problem: Problem, start: np.ndarray | None) -> Solution | None:
-    rows = rows_if_small(problem.source)
-    if rows is None or not problem.penalty.smooth or isinstance(problem.loss, Softmax):
+    plain = problem.penalty.smooth and not isinstance(problem.loss, Softmax)
+    if not plain or (rows := rows_if_small(problem.source)) is None:
         return None
     if isinstance(problem.loss, Squared):
         return _normal_equations(problem, rows)

@@ -89,8 +89,7 @@ def cut(
     block = bytearray(ceil((stop - start) / count))
     with file.open() as stream:
         stream.seek(start)
-        while stop - start > len(block):
-            stream.readinto(block)
+        while stop - start > len(block) and stream.readinto(block) == len(block):
             rest = read_line(stream, file.origin)
             quoted = b'"' in block or b'"' in rest
             cell = _open_cell(b"".join([block, rest]), separator) if quoted else b""
