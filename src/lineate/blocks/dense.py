@@ -29,9 +29,9 @@ class DenseBlock(Block):
         return self.shape[1] > 1 and abs(self.values.strides[0]) < abs(self.values.strides[1])
 
     def take(self, rows: slice | np.ndarray) -> Self:
-        if not isinstance(rows, slice) and self.values.flags.c_contiguous:
-            return self._like(self.values.take(rows, axis=0))
-        return self._like(self.values[rows])
+        if isinstance(rows, slice) or not self.values.flags.c_contiguous:
+            return self._like(self.values[rows])
+        return self._like(self.values.take(rows, axis=0))
 
     def select(self, columns: np.ndarray) -> Self:
         if self.values.flags.c_contiguous:

@@ -31,9 +31,7 @@ class InverseHessian:
 
     def uncentred(self, array: np.ndarray) -> np.ndarray:
         """`root` or `null`, for the intercept at X = 0."""
-        moved = array.copy()
-        moved[:, -1] -= self.centre @ array[:, :-1]
-        return moved
+        return np.array([move_intercept(part, -self.centre) for part in array])
 
     @property
     def unidentified(self) -> np.ndarray:

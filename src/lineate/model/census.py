@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from lineate.losses import class_totals
 from lineate.model.cases import Cases, count_strata
 from lineate.model.dataset import Dataset
 from lineate.tables import ColumnType, is_absent
@@ -59,8 +60,6 @@ def _count(
         else:
             present = ~is_absent(values)
             tables.append(np.array([values[present] @ weights[present], weights[present].sum()]))
-    strata = count_strata(cases, classes)
-    if not classes:
-        return [strata], cases.targets[None] @ weights, weight, tuple(tables)
-    totals = strata if cases.weights is None else np.bincount(cases.targets, weights, classes)
-    return [strata], totals, weight, tuple(tables)
+    targets = cases.targets
+    totals = class_totals(targets, cases.weights, classes) if classes else targets[None] @ weights
+    return [count_strata(cases, classes)], totals, weight, tuple(tables)

@@ -23,8 +23,10 @@ def estimate_errors(trained: Trained, options: FitOptions) -> Estimates:
         note = "Standard errors hold at the exact optimum only, and are left out."
         return without_errors(problem, solution.coefficients, note)
     errors: ErrorKind = "cluster" if options.cluster else options.errors
-    clusters, known = trained.rows.dataset.clusters, (trained.moments, solution.minimum)
-    result = estimate(problem, solution.coefficients, errors, clusters, *known)
+    clusters = trained.rows.dataset.clusters
+    result = estimate(
+        problem, solution.coefficients, errors, clusters, trained.moments, solution.minimum
+    )
     if solution.separation is not None:
         # A coefficient on its way to infinity has no error; the others have those of their limits.
         runaway = runaway_shares(problem, solution.separation) > 1e-3

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy
@@ -193,12 +194,8 @@ def _invert(
     if hessian.precision is np.float32 and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        return (
-            lambda vector: (
-                scales * scipy.linalg.lapack.dpotrs(factor, scales * vector, lower=True)[0]
-            ),
-            None,
-        )
+        solve = partial(scipy.linalg.lapack.dpotrs, factor, lower=True)
+        return lambda vector: scales * solve(scales * vector)[0], None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
 

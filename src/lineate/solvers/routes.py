@@ -49,6 +49,7 @@ def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
 
 def solve(problem: Problem, start: np.ndarray | None = None) -> Solution:
     """`start` is a guess at the coefficients, which only iterative routes can use."""
+    # The commonest route skips the machinery of a path, which a small fit would notice.
     route = choose_route(problem, problem.penalty.smooth)
     if route is Route.MOMENTS and problem.penalty.smooth:
         return solve_if_small(problem, start) or solve_least_squares(problem)

@@ -155,8 +155,8 @@ def tally_texts(cells: Texts) -> Tally:
         units={} if numbers.units is None else _examples(cells, ~np.isnan(values), numbers.units),
         infinite=_examples(cells, np.isinf(values), cells.values),
         uses_na=bool(is_na.any()),
-        values=frozenset(cells.values.to_list()) if len(is_na) <= MAX_LEVELS else None,
-        distinct=len(is_na),
+        values=frozenset(cells.values.to_list()) if len(cells.values) <= MAX_LEVELS else None,
+        distinct=len(cells.values),
         declared=cells.declared,
     )
 
