@@ -17,7 +17,7 @@ class ColumnSummary:
     weight: np.ndarray  # sets
     sums: np.ndarray  # columns × sets
     squares: np.ndarray  # columns × sets
-    reach: np.ndarray  # columns: the largest distance from the centre, whatever the weights
+    reach: np.ndarray  # columns: the largest distance from the centre, however light the row
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
         return ColumnSummary(

@@ -11,6 +11,7 @@ from lineate.blocks.base import Block, ColumnSummary
 _CELLS_WORTH_COMPILING = 100_000
 _ROW_BYTES_FOR_BLAS = 6000  # from here the Gram kernel's tile outgrows the cache
 _TILE_ROWS = 64
+_MOST_COLUMNS_TAKEN_SINGLY = 16  # short rows are slow to gather and to compute with
 
 
 class DenseBlock(Block):
@@ -29,9 +30,13 @@ class DenseBlock(Block):
         return self.shape[1] > 1 and abs(self.values.strides[0]) < abs(self.values.strides[1])
 
     def take(self, rows: slice | np.ndarray) -> Self:
-        if isinstance(rows, slice) or not self.values.flags.c_contiguous:
+        if isinstance(rows, slice):
             return self._like(self.values[rows])
-        return self._like(self.values.take(rows, axis=0))
+        if self.values.flags.c_contiguous:
+            return self._like(self.values.take(rows, axis=0))
+        if self.by_columns and self.shape[1] <= _MOST_COLUMNS_TAKEN_SINGLY:
+            return self._like(np.stack([column[rows] for column in self.values.T]).T)
+        return self._like(self.values[rows])
 
     def select(self, columns: np.ndarray) -> Self:
         if self.values.flags.c_contiguous:
@@ -103,11 +108,15 @@ class DenseBlock(Block):
 
     def summarise(self, weights: np.ndarray | None, centre: np.ndarray) -> ColumnSummary:
         weights = np.ones((1, self.shape[0])) if weights is None else weights
-        if self.compiled and len(weights) == 1 and not self.by_columns:
-            from lineate.blocks.dense_kernels import summarise_rows
+        columns = self.flat_columns() if self.compiled else None
+        if self.compiled and len(weights) == 1 and (columns or not self.by_columns):
+            from lineate.blocks.dense_kernels import summarise_columns, summarise_rows
 
             sums, squares, reach = np.zeros((3, self.shape[1]))
-            summarise_rows(self.for_kernels(), weights[0], centre, sums, squares, reach)
+            if columns:
+                summarise_columns(*columns, weights[0], centre, sums, squares, reach)
+            else:
+                summarise_rows(self.for_kernels(), weights[0], centre, sums, squares, reach)
             return ColumnSummary(weights.sum(axis=1), sums[:, None], squares[:, None], reach)
         # NumPy reduces quickly only along a long contiguous axis.
         narrow = self.shape[1] < 32
@@ -118,11 +127,14 @@ class DenseBlock(Block):
         return ColumnSummary(weights.sum(axis=1), sums, deviations @ weights.T, reach)
 
     def distances(self, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        if self.compiled and not self.by_columns:
-            from lineate.blocks.dense_kernels import row_distances
+        if self.compiled and ((columns := self.flat_columns()) or not self.by_columns):
+            from lineate.blocks.dense_kernels import add_column_distances, row_distances
 
-            distances = np.empty(self.shape[0])
-            row_distances(self.for_kernels(), centre, scales, distances)
+            distances = np.zeros(self.shape[0])
+            if columns:
+                add_column_distances(*columns, centre, scales, distances)
+            else:
+                row_distances(self.for_kernels(), centre, scales, distances)
             return distances
         deviations = self.values - centre
         deviations *= deviations
@@ -136,13 +148,13 @@ class DenseBlock(Block):
         keep_type = self.values.dtype == np.float32
         return read_only(np.ascontiguousarray(self.values, None if keep_type else np.float64))
 
-    def flat_columns(self) -> tuple[np.ndarray, int] | None:
+    def flat_columns(self, types: Sequence[type] = (np.float64,)) -> tuple[np.ndarray, int] | None:
         """Contiguous columns as one vector and their spacing in it, which kernels can vectorise."""
         (rows, width), size = self.shape, self.values.itemsize
         if not self.values.size:
             return read_only(np.empty(0)), 0
         down, across = self.values.strides
-        if self.values.dtype != np.float64 or down != size or across < 0 or across % size:
+        if self.values.dtype not in types or down != size or across < 0 or across % size:
             return None
         length = (width - 1) * across // size + rows
         return as_strided(self.values, (length,), (size,), writeable=False), across // size

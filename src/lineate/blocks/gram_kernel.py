@@ -70,10 +70,10 @@ def _sum_tiles(
 ) -> np.ndarray:
     weights = np.empty((1, 0)) if weights is None else np.ascontiguousarray(weights)
     grams = _aligned_zeros((len(weights), tile.shape[1], tile.shape[1]), tile.dtype.type)
-    by_columns = block.by_columns and block.values.dtype in (np.float32, np.float64)
+    columns = block.flat_columns((np.float32, np.float64)) if block.by_columns else None
     _accumulate(
-        None if by_columns else block.for_kernels(),
-        read_only(block.values.T) if by_columns else None,
+        None if columns else block.for_kernels(),
+        columns,
         compressed,
         read_only(weights),
         read_only(np.ascontiguousarray(centre)),
@@ -191,16 +191,16 @@ def _choose_rows(
 @subroutine
 def _pack_columns(
     columns: np.ndarray,
+    stride: int,
     centre: np.ndarray,
     chosen: np.ndarray,
     roots: np.ndarray,
     tile: np.ndarray,
-    first: int,
 ) -> None:
     # Eight columns at a time fill whole cache lines of the tile.
-    whole = len(columns) // 8 * 8 if len(centre) else 0
+    whole = len(centre) // 8 * 8
     # The processor cannot follow so many streams, so later tiles are asked for.
-    across, down = columns.strides
+    across, down = stride * columns.itemsize, columns.itemsize
     ahead = np.intp(columns.ctypes.data) + 2 * _TILE_ROWS * down
     for left in range(0, whole, 8):
         for slot in range(len(chosen)):
@@ -208,14 +208,13 @@ def _pack_columns(
             prefetch(ahead + (left + (slot & 7)) * across + np.intp(row) * down)
             for offset in range(8):
                 at = np.uint64(left + offset)
-                tile[slot, at] = (columns[at, row] - centre[at]) * root
-    for column in range(whole, len(columns)):
-        middle = centre[column] if len(centre) else 0.0
-        place = np.uint64(first + column)
+                tile[slot, at] = (columns[at * np.uint64(stride) + row] - centre[at]) * root
+    for column in range(whole, len(centre)):
+        cells, middle, place = columns[column * stride :], centre[column], np.uint64(column)
         for slot in range(0, len(chosen), 8):
             prefetch(ahead + column * across + np.intp(chosen[slot]) * down)
         for slot in range(len(chosen)):
-            tile[slot, place] = (columns[column, chosen[slot]] - middle) * roots[slot]
+            tile[slot, place] = (cells[chosen[slot]] - middle) * roots[slot]
 
 
 @subroutine
@@ -229,7 +228,7 @@ def _mirror(gram: np.ndarray, size: int) -> None:
 @kernel
 def _accumulate(
     rows: np.ndarray | None,
-    columns: np.ndarray | None,
+    columns: tuple[np.ndarray, int] | None,
     compressed: tuple[Any, ...] | None,
     weights: np.ndarray,
     centre: np.ndarray,
@@ -237,7 +236,7 @@ def _accumulate(
     tile: np.ndarray,
     grams: np.ndarray,
 ) -> None:
-    """X comes either as `rows` or, transposed, as `columns`: whichever reads it in order."""
+    """X comes either as `rows` or as flat `columns`: whichever reads it in order."""
     width, count = len(centre), targets.shape[1]
     size = width + len(targets) + 1
     chosen, roots = np.empty(len(tile), np.uint64), np.empty(len(tile))
@@ -253,8 +252,11 @@ def _accumulate(
                         tile[slot, column] = (rows[source, column] - centre[column]) * root
                 tile[slot, np.uint64(size - 1)] = root
             if columns is not None:
-                _pack_columns(columns, centre, chosen[:filled], roots, tile, np.intp(0))
-            _pack_columns(targets, centre[:0], chosen[:filled], roots, tile, width)
+                _pack_columns(columns[0], columns[1], centre, chosen[:filled], roots, tile)
+            for target in range(len(targets)):
+                place = np.uint64(width + target)
+                for slot in range(filled):
+                    tile[slot, place] = targets[target, chosen[slot]] * roots[slot]
             ahead, row_bytes = np.intp(tile.ctypes.data), 0
             if rows is not None:  # noqa: SIM102  Numba drops this branch only if it stands alone.
                 if row - first < 2 * filled:

@@ -193,7 +193,11 @@ class SparseBlock(Block):
         dense = self.dense.summarise(weights, centre[self.positions])
         sums, squares = np.zeros((2, self.width, len(weights)))
         reach, weights = np.zeros(self.width), read_only(np.ascontiguousarray(weights))
-        _kernels().add_summary(*self.entries, weights, sums, squares, reach)
+        if self.values is None:
+            _kernels().add_transposed(*self.entries, weights, sums)
+            squares[:], reach[:] = sums, sums.any(axis=1)
+        else:
+            _kernels().add_summary(*self.entries, weights, sums, squares, reach)
         moved = centre[:, None] * dense.weight
         squares += centre[:, None] * (moved - 2 * sums)
         sums -= moved

@@ -75,7 +75,7 @@ def add_transposed(
 def add_summary(
     starts: Vector,
     columns: Vector,
-    values: Vector | None,
+    values: Vector,
     weights: Matrix,
     sums: Matrix,
     squares: Matrix,
@@ -86,7 +86,7 @@ def add_summary(
         for index in range(len(weights)):
             factors[index] = weights[index, row]
         for entry in range(starts[row], starts[row + 1]):
-            column, value = columns[entry], 1.0 if values is None else values[entry]
+            column, value = columns[entry], values[entry]
             reach[column] = max(reach[column], abs(value))
             for index in range(len(weights)):
                 sums[column, index] += factors[index] * value

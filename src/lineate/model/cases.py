@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lineate.errors import InputError
+from lineate.losses import class_totals
 from lineate.tables import Chunk, ColumnType, is_absent
 
 _SHUFFLES = 64
@@ -113,7 +114,8 @@ class Roles:
 
 def count_strata(cases: Cases, classes: int) -> np.ndarray:
     """Rows by class. A numeric target has one stratum."""
-    return np.bincount(cases.targets, minlength=classes) if classes else np.array([len(cases)])
+    counts = class_totals(cases.targets, None, classes) if classes else [len(cases)]
+    return np.array(counts, np.intp)
 
 
 @dataclass(frozen=True)

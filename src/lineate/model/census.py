@@ -8,6 +8,7 @@ import numpy as np
 from lineate.losses import class_totals
 from lineate.model.cases import Cases, count_strata
 from lineate.model.dataset import Dataset
+from lineate.runtime.labels import code_type
 from lineate.tables import ColumnType, is_absent
 
 
@@ -49,12 +50,12 @@ def _count(
     weight, tables, width = weights.sum(), [], max(classes, 1)
     for column, values in zip(features, cases.columns, strict=True):
         if column.kind == "category":
-            cells = np.add(values, 1, dtype=np.intp)
+            size = (len(column.levels) + 1) * width
+            cells = np.add(values, 1, dtype=np.promote_types(code_type(size + 1), values.dtype))
             if classes:
                 cells *= width
                 cells += cases.targets
-            table = np.bincount(cells, cases.weights, (len(column.levels) + 1) * width)
-            tables.append(table.reshape(-1, width))
+            tables.append(np.bincount(cells, cases.weights, size).reshape(-1, width))
         elif np.isfinite(total := values @ weights):
             tables.append(np.array([total, weight]))
         else:

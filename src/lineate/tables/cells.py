@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -39,12 +40,20 @@ class Numbers:
     from_text: bool = False  # and so read on the assumption of a decimal point
     uses_na: bool = False
 
+    @cached_property
+    def ordinary(self) -> bool:
+        """Whether no value is missing, infinite or huge, as one quick sweep can show."""
+        with np.errstate(all="ignore"):
+            return bool(np.isfinite(self.values.sum()))
+
     def to_array(self, column: ColumnType) -> np.ndarray:
         if column.kind != "category":
             return self.values
         return _texts(pl.Series(self.values).cast(pl.String), ()).to_array(column)
 
     def absent(self, column: ColumnType) -> np.ndarray:
+        if column.kind != "category" and self.ordinary:
+            return np.zeros(len(self.values), bool)
         return is_absent(self.to_array(column))
 
 
@@ -66,7 +75,8 @@ class Texts:
     def _meanings(self, column: ColumnType) -> np.ndarray:
         """What each value stands for, and then the entry that the code MISSING picks."""
         if column.kind == "category":
-            return np.array([*column.match(self.values.to_list())[0], MISSING], dtype=np.int32)
+            codes = [*column.match(self.values.to_list())[0], MISSING]
+            return np.array(codes, code_type(len(column.levels) + 1))
         read = read_dates if column.kind == "date" else read_numbers
         return np.append(read(self.values).choose(column.spelling), np.nan)
 

@@ -34,7 +34,7 @@ class Chunk:
         return Profile(tallies, [(self.origin, self.rows)], self.options, self.habits, width)
 
     def column(self, column: ColumnType) -> np.ndarray:
-        """Float64 with NaN for missing, or int32 codes into the levels, MISSING or UNSEEN.
+        """Float64 with NaN for missing, or integer codes into the levels, MISSING or UNSEEN.
 
         The array may be the chunk's own: copy it before writing to it.
         """

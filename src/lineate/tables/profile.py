@@ -123,7 +123,7 @@ class Profile:
 
 def tally_numbers(cells: Numbers) -> Tally:
     values = cells.values
-    present = ~np.isnan(values)
+    present = np.ones(len(values), bool) if cells.ordinary else ~np.isnan(values)
 
     def first(mask: np.ndarray) -> Examples:
         if not mask.any():
@@ -137,7 +137,7 @@ def tally_numbers(cells: Numbers) -> Tally:
         number=misfit if cells.dates else fit,
         date=fit if cells.dates else misfit,
         units=dict.fromkeys([""], *misfit.strays.values()) if fit.rows else {},
-        infinite=first(np.isinf(values)),
+        infinite={} if cells.ordinary else first(np.isinf(values)),
         uses_na=cells.uses_na,
         as_numbers=True,
         assumed_point=cells.from_text,

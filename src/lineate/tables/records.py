@@ -86,13 +86,14 @@ def cut(
         return
     # Equal pieces, in fours, keep the threads busy to the end.
     count = 4 * ceil((stop - start) / (4 * piece_bytes))
-    block = bytearray(ceil((stop - start) / count))
+    length = ceil((stop - start) / count)
     with file.open() as stream:
         stream.seek(start)
-        while stop - start > len(block) and stream.readinto(block) == len(block):
+        while stop - start > length:
+            quoted = _passes_a_quote(stream, length)
             rest = read_line(stream, file.origin)
-            quoted = b'"' in block or b'"' in rest
-            cell = _open_cell(b"".join([block, rest]), separator) if quoted else b""
+            quoted = quoted or b'"' in rest
+            cell = _open_cell(file.read(start, length) + rest, separator) if quoted else b""
             while cell and (line := read_line(stream, file.origin)):
                 cell = _open_cell(cell + line, separator) if b'"' in line else cell + line
                 if len(cell) > MAX_CELL_BYTES:
@@ -102,6 +103,15 @@ def cut(
             yield start, stream.tell()
             start = stream.tell()
     yield start, stop
+
+
+def _passes_a_quote(stream: BinaryIO, length: int) -> bool:
+    """Move on by `length` bytes, looking at them in parts that stay in the cache."""
+    end = stream.tell() + length
+    parts = iter(lambda: stream.read(min(end - stream.tell(), 1 << 18)), b"")
+    found = any(b'"' in part for part in parts)
+    stream.seek(end)
+    return found
 
 
 def _open_cell(block: bytes, separator: str) -> bytes:
