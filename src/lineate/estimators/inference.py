@@ -129,7 +129,9 @@ def _is_off_optimum(problem: Problem, coefficients: np.ndarray, result: Estimate
     """Whether a Newton step would move the coefficients by over half a standard error."""
     if result.inverse is None or result.fit is None:
         return False
-    gradient = loss_and_gradient(problem.source, problem.loss, coefficients)[1]
+    gradient = result.gradient
+    if gradient is None:
+        gradient = loss_and_gradient(problem.source, problem.loss, coefficients)[1]
     root = result.inverse.uncentred(result.inverse.root)
     step = np.einsum("kjr,jk->r", root, gradient[:, -len(root) :])
     noise = 1.0 if result.fit.residual_sd is None else result.fit.residual_sd

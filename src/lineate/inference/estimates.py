@@ -12,7 +12,7 @@ from lineate.inference.sandwich import cluster_products, score_products
 from lineate.losses import Softmax, Squared
 from lineate.runtime.memory import fits_in_memory
 from lineate.solvers import Problem
-from lineate.solvers.moments import Moments
+from lineate.solvers.moments import Moments, gather_moments
 
 PENALISED = (
     "A penalty pulls the estimates toward zero, so standard errors and p-values would mislead "
@@ -29,6 +29,7 @@ class Estimates:
     degrees_of_freedom: float = np.inf  # of the t distribution; infinite for the normal
     fit: Statistics | None = None
     inverse: InverseHessian | None = field(default=None, repr=False)
+    gradient: np.ndarray | None = field(default=None, repr=False)  # of the loss, if it came free
     note: str | None = None  # why figures are missing
 
     @property
@@ -103,10 +104,12 @@ def estimate(
         return result
     if errors == "cluster" and clusters < 2:
         raise InputError("Clustered errors need at least two clusters.")
+    if isinstance(problem.loss, Squared):
+        moments = moments or gather_moments(problem.source, problem.intercept)[0]
+        known_loss, result.gradient = moments.loss_and_gradient(coefficients) or (None, None)
     result.inverse = inverse = invert_hessian(problem, coefficients, moments)
-    result.fit = fit = describe_fit(
-        problem, coefficients, inverse.root.shape[2], errors, known_loss
-    )
+    rank = inverse.root.shape[2]
+    result.fit = fit = describe_fit(problem, coefficients, rank, errors, moments, known_loss)
     if fit.df_residual <= 0:
         result.note = "Standard errors are left out: there are no more rows than coefficients."
         return result

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from lineate.losses import Squared
 from lineate.solvers import Problem
+from lineate.solvers.moments import Moments
 from lineate.solvers.objective import mean_target, total_loss
 from lineate.solvers.residuals import PreciseRows
 from lineate.sources import Rows
@@ -43,17 +44,20 @@ def describe_fit(
     coefficients: np.ndarray,
     rank: int,
     errors: ErrorKind,
+    moments: Moments | None,
     known_loss: float | None,
 ) -> Statistics:
-    """`rank` counts the free coefficients, intercepts included."""
+    """`rank` counts the free coefficients, intercepts included. A linear model needs `moments`."""
     source, loss = problem.source, problem.loss
-    count, mean = np.float64(source.total_weight()), mean_target(source, loss)
+    count = np.float64(source.total_weight())
     df_model = rank - problem.intercept * max(loss.outputs - 1, 1)
     df_residual = np.maximum(count - rank, 0.0)
     with np.errstate(all="ignore"):
         if isinstance(loss, Squared):
-            summarise = partial(_squares, coefficients, mean[0] * problem.intercept)
-            residual, total = source.reduce(summarise, 3 + int(source.row_bytes) // 16)
+            assert moments is not None
+            summarise, per_row = partial(_squares, coefficients), 3 + int(source.row_bytes) // 16
+            residual = 2 * known_loss if known_loss else source.reduce(summarise, per_row)
+            total = moments.products[-1, -1]
             variance = residual / df_residual
             likelihood = -count / 2 * (np.log(2 * np.pi * residual / count) + 1)
             statistic = max(total - residual, 0) / (variance * df_model)
@@ -65,6 +69,7 @@ def describe_fit(
             }
         else:
             likelihood = -(known_loss or total_loss(source, loss, coefficients))
+            mean = mean_target(source, loss)
             shares = mean if problem.intercept else 1 / len(mean)
             statistic = max(2 * (likelihood - count * scipy.special.xlogy(mean, shares).sum()), 0.0)
             p_value, parameters, particular = scipy.special.chdtrc(df_model, statistic), rank, {}
@@ -82,9 +87,9 @@ def describe_fit(
     )
 
 
-def _squares(coefficients: np.ndarray, mean: float, rows: Rows) -> tuple[float, float]:
+def _squares(coefficients: np.ndarray, rows: Rows) -> float:
     residual = rows.weigh((rows.targets - rows.features.host_raw(coefficients)) ** 2).sum()
     sizes = rows.features.map_values(lambda values, _: abs(values)).host_raw(abs(coefficients))
     if residual < 1e-4 * rows.weigh(sizes**2).sum():  # The subtraction cost over two digits.
         residual = rows.weigh(PreciseRows(rows).residuals(coefficients).high ** 2).sum()
-    return residual, rows.weigh((rows.targets - mean) ** 2).sum()
+    return residual

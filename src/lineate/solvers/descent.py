@@ -9,6 +9,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,7 +30,7 @@ SCHEDULES: dict[str, Callable[[int, int], float]] = {
     "inverse_time": lambda epoch, epochs: 1 / (1 + epoch),
     "cosine": lambda epoch, epochs: (1 + np.cos(np.pi * min(epoch / epochs, 0.99))) / 2,
 }
-_SEGMENTS = 16  # of an epoch: the iterates at their ends are the ones averaged
+_SEGMENTS = 16  # of an epoch: the iterates at the later ones' ends are averaged
 
 
 @dataclass(frozen=True)
@@ -210,7 +211,10 @@ class Descent:
             batches = MiniBatches(rows, self.loss, self._geometry, self._l2, settings.intercept)
             order = self.random.permutation(len(rows)) if settings.shuffle else np.arange(len(rows))
             length = size * -(-source.n_rows // (size * _SEGMENTS))
-            segments = [order[at : at + length] for at in range(0, len(rows), length)]
+            ends = [
+                at for at in range(length, len(rows), length) if 2 * (done + at) > source.n_rows
+            ]
+            segments = [order[first:last] for first, last in pairwise([0, *ends, len(rows)])]
             for taken in batches.run(
                 segments, size, rate, settings.momentum, iterate, self._velocity
             ):

@@ -55,6 +55,19 @@ class Moments:
         spread = self.products.diagonal()[self.columns :] - explained
         return np.maximum(spread, 0.0) + self.weight * bias * bias
 
+    def loss_and_gradient(self, coefficients: np.ndarray) -> tuple[float, np.ndarray] | None:
+        """For one target. None if the fit is so close that this would lose over two digits."""
+        factors = coefficients[:, 0].copy()
+        level, factors[-1] = factors[-1], -1.0  # so that a row's error is [x, y] · factors + level
+        products, bias = self.products @ factors, self.means @ factors + level
+        squares = factors @ products + self.weight * bias * bias
+        terms = self.products.diagonal() + 1e-14 * self.weight * self.means**2
+        if not terms @ factors**2 < 100 * squares:
+            return None
+        products += self.weight * bias * self.means
+        products[-1] = self.weight * bias
+        return squares / 2, products[:, None]
+
 
 def gather_moments(
     source: Source,

@@ -1,10 +1,15 @@
 """The standardised columns that gradient descent may step in, and the curvature that it meets."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from lineate.blocks import DenseBlock
 from lineate.sources import Rows
+
+_FEWEST_ROWS = 256
+_MOST_TERMS_SOLVED_EXACTLY = 32
 
 
 @dataclass(frozen=True)
@@ -20,22 +25,34 @@ class Geometry:
 
     def curvature(self, probe: Rows, batch_size: int | None, intercept: bool) -> float:
         """Of a typical batch: that of all the rows, plus the excess that chance gives a few."""
-        block, roots = probe.features.shifted(self.centre), np.sqrt(self.gains)[:, None]
-        shares = probe.weigh(np.full(len(probe), 1 / probe.total_weight()))
-        # Any irregular start will do, and seeding a generator takes as long as the rest.
-        vector, largest = np.arange(1, len(roots) + 2)[:, None] ** 2 * np.sqrt(2) % 1.0, 0.0
-        for _ in range(2 + min(len(roots).bit_length(), 10)):  # the power method
-            vector[:-1] *= roots
-            vector[-1] *= intercept
-            raw = block.host_raw(vector) * shares
-            vector[:-1] = roots * block.transposed_product(block.place(raw))
-            vector[-1] = raw.sum() * intercept
-            largest = float(np.linalg.norm(vector))
-            vector /= largest or 1.0
         if batch_size is None:
-            return largest
-        lengths = (block.distances(np.zeros(len(roots)), self.gains) + intercept) * shares
-        return largest + len(probe) * float(lengths @ lengths / (lengths.sum() or 1.0)) / batch_size
+            return self._largest_eigenvalue(probe, intercept)
+        # Beside that excess, the error from using only a few batches' worth of rows is slight.
+        stride = len(probe) // max(8 * batch_size, _FEWEST_ROWS)
+        some = probe.take(np.flatnonzero(probe.lots() * stride < 1)) if stride > 1 else probe
+        largest = self._largest_eigenvalue(some if some.total_weight() else probe, intercept)
+        lengths = probe.weigh(probe.features.distances(self.centre, self.gains) + intercept)
+        typical = float(lengths @ lengths / (lengths.sum() or 1.0))
+        return largest + typical * len(probe) / probe.total_weight() / batch_size
+
+    def _largest_eigenvalue(self, rows: Rows, intercept: bool) -> float:
+        """Of the mean of the rows' outer products."""
+        shares = rows.weigh(np.full(len(rows), 1 / rows.total_weight()))
+        roots = np.sqrt(np.append(self.gains, intercept))[:, None]
+        if len(roots) <= _MOST_TERMS_SOLVED_EXACTLY:
+            terms = DenseBlock(rows.features.to_dense()).augmented(self.centre, np.empty((0, 1)))
+            terms *= roots
+            return float(np.linalg.eigvalsh((terms * shares) @ terms.T)[-1])
+        # The power method. Any irregular start will do, and a generator is slow to seed.
+        block = rows.features.shifted(self.centre)
+        vector, largest = np.arange(1, len(roots) + 1)[:, None] ** 2 * np.sqrt(2) % 1.0, 0.0
+        for _ in range(2 + min(len(self.gains).bit_length(), 10)):
+            raw = block.host_raw(roots * vector) * shares
+            vector[:-1], vector[-1] = block.transposed_product(block.place(raw)), raw.sum()
+            vector *= roots
+            largest = math.sqrt(np.vdot(vector, vector))
+            vector /= largest or 1.0
+        return largest
 
 
 @dataclass(frozen=True)
