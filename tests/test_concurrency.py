@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import make_problem
 from threadpoolctl import threadpool_info
 
-from lineate import LinearRegression, LogisticRegression
+from lineate import LinearRegression, LogisticRegression, RidgeCV
 from lineate.blocks import Block
 
 
@@ -38,6 +38,16 @@ def test_overlapping_fits_agree_and_restore_blas():
         for found, wanted in zip(pool.map(coefficients, [0, 2, 3] * 2), expected, strict=True):
             assert_array_equal(found, wanted)
     assert threadpool_info() == before
+
+
+def test_blas_threads_in_leave_one_out_leave_the_coefficients_alone(monkeypatch):
+    (X, y), before = make_problem(450, 600), threadpool_info()
+    usual = RidgeCV(np.logspace(-1, 3, 5)).fit(X, y)
+    assert threadpool_info() == before
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    alone = RidgeCV(np.logspace(-1, 3, 5)).fit(X, y)
+    assert_array_equal(alone.coef_, usual.coef_)
+    assert alone.best_score_ == pytest.approx(usual.best_score_, rel=1e-11)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import contrasts, draw_labels, newton
+from scipy import sparse
 
 import lineate
-from lineate import LinearRegression, LogisticRegression, Ridge
+from lineate import LinearRegression, LogisticRegression, Ridge, RidgeCV
 
 
 def exact_ridge(X, y, weights, alpha, intercept):
@@ -49,6 +50,32 @@ def test_wide_ridge(alpha, intercept, offset):
     for found, y in zip(np.c_[model.coef_, model.intercept_], Y.T, strict=True):
         expected = exact_ridge(X, y, np.ones(6), alpha, intercept)
         assert_allclose(found[: len(expected)], expected, rtol=1e-9)
+
+
+def test_wide_ridge_with_nearly_repeated_rows():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(6, 11)), random.normal(size=6)
+    X[1] = X[0] + 1e-2 * X[1]
+    model = Ridge(1e-6).fit(X, y)
+    expected = exact_ridge(X, y, np.ones(6), 1e-6, True)
+    assert_allclose(np.r_[model.coef_, model.intercept_], expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("alphas", [[1e-3, 1.0], [1e-8, 1e-2, 1.0, 1e4]], ids=len)
+@pytest.mark.parametrize("columns", [5, 9])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_wide_leave_one_out_against_refitting(alphas, columns, storage, intercept):
+    random = np.random.default_rng(0)
+    X, y = random.normal(1, size=(6, columns)), random.normal(1e4 * intercept, size=6)
+    weights = np.array([0.5, 1, 2, 1e3, 1, 3])
+    model = RidgeCV(alphas, fit_intercept=intercept, store_cv_results=True)
+    model.fit(storage(X), y, weights)
+    for (row, at), found in np.ndenumerate(model.cv_results_):
+        rest = np.arange(6) != row
+        fit = exact_ridge(X[rest], y[rest], weights[rest], alphas[at], intercept)
+        error = y[row] - np.r_[X[row], 1.0][: len(fit)] @ fit
+        assert found == pytest.approx(weights[row] * error**2, rel=1e-6)
 
 
 @pytest.fixture(scope="module")

@@ -63,8 +63,7 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
                 [moments] = gather_moments(source, problem.intercept)
             elif not source.sparse_entries:
                 space = RowSpace(problem)
-                problem = space.problem
-            scores = self._leave_one_out(problem, moments, alphas, is_vector(y), extras)
+            scores = self._leave_one_out(problem, moments or space, alphas, is_vector(y), extras)
         else:
             plan = self._plan(training, problem, X, y, sample_weight, params)
             scores, moments = self._cross_validate(plan, alphas), plan.validator.moments
@@ -75,6 +74,7 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
         elif space and len(best) == 1 and (direct := space.solve_ridge(Penalty(l2=best[0]))):
             solutions, space = [direct], None
         else:
+            problem = space.problem if space else problem
             solutions = solve_by_target(partial(solve_targets, problem), [*best], training.outputs)
         found = join_targets(solutions)
         self._keep(training, space.expand(found) if space else found, flat=is_vector(y))
@@ -93,7 +93,7 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
     def _leave_one_out(
         self,
         problem: Problem,
-        moments: Moments | None,
+        reduced: Moments | RowSpace | None,
         alphas: np.ndarray,
         flat: bool,
         extras: dict[str, Any],
@@ -103,10 +103,10 @@ class RidgeCV(MultiOutputMixin, Regressor, Search):
             raise InputError("With cv=None, alphas must be > 0.0.")
         source = problem.source
         if self.scoring is None and not self.store_cv_results:
-            scores = -leave_one_out(problem, moments, alphas, _squares) / source.n_rows
+            scores = -leave_one_out(problem, reduced, alphas, _squares) / source.n_rows
         else:
             summarise = _each_square if self.scoring is None else _each_prediction
-            results = np.concatenate(leave_one_out(problem, moments, alphas, summarise), axis=2)
+            results = np.concatenate(leave_one_out(problem, reduced, alphas, summarise), axis=2)
             if self.store_cv_results:
                 self.cv_results_ = results[0].T if flat else results.transpose(2, 0, 1)
             if self.scoring is not None:

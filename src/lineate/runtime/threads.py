@@ -96,6 +96,22 @@ class _SingleThreadedBlas:
             if not self._holders:
                 self._restore()
 
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Give BLAS its threads back for a large factorisation, if no other fit is running.
+
+        The last digits may then depend on the thread count, so no coefficient may come of it.
+        """
+        with self._lock:
+            limits = self._limits if self._holders == 1 and thread_count() > 1 else []
+            for blas, threads in limits:
+                blas.set_num_threads(threads)
+            try:
+                yield
+            finally:
+                for blas, _ in limits:
+                    blas.set_num_threads(1)
+
     def _restore(self) -> None:
         for blas, threads in self._limits:
             blas.set_num_threads(threads)

@@ -67,12 +67,23 @@ class Preconditioner(ABC):
 class Diagonal(Preconditioner):
     """Each column's variance about its mean, both weighted by curvature."""
 
+    _last: np.ndarray | None = None
+    _reluctance = 1
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.terms * self.outputs, 1
 
     def cost(self, sample: float) -> float:
-        return 9 * self.pass_cost  # two passes, and it outdates the history of steps
+        return 9 * self._reluctance * self.pass_cost  # two passes, and it outdates the history
+
+    def _compare_with_last(self, inverse: np.ndarray) -> None:
+        """L-BFGS corrects the overall scale itself, so a build that changes only that is wasted."""
+        last, self._last = self._last, inverse[:-1]
+        if last is not None:
+            ratios = (inverse[:-1] + 1e-300) / (last + 1e-300)
+            alike = ratios.max() < 3 * ratios.min()
+            self._reluctance = min(4 * self._reluctance, 16) if alike else 1
 
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         objective, summary = self.objective, hessian.diagonal()
@@ -82,6 +93,7 @@ class Diagonal(Preconditioner):
         diagonal = np.vstack([scatter, summary.weight]) + objective.l2
         inverse = np.divide(1.0, diagonal, out=np.zeros_like(diagonal), where=diagonal > 1e-300)
         inverse[~objective.free] = 0.0
+        self._compare_with_last(inverse)
 
         def solve(vector: np.ndarray) -> np.ndarray:
             step = vector.copy()

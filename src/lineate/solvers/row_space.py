@@ -6,38 +6,57 @@ with X − mean = L Qᵀ for an orthonormal Q, fitting L and multiplying by Q gi
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy
 
 from lineate.blocks import DenseBlock
 from lineate.losses import Squared
+from lineate.runtime.threads import ordered_map
 from lineate.solvers.problem import Penalty, Problem, Solution
-from lineate.sources import Rows, Source
+from lineate.sources import Source
+from lineate.sources.store import merge_all
+
+_COLUMNS_AT_A_TIME = 2000
+_CELLS_WORTH_THREADS = 200_000
 
 
 class RowSpace:
     def __init__(self, wide: Problem) -> None:
-        self._wide, self._rows, scales = wide, wide.source.collect(), wide.penalty.scales
+        self.wide, self._rows, scales = wide, wide.source.collect(), wide.penalty.scales
         values = self._rows.features.to_dense()
-        self._mean = values.mean(axis=0) if wide.intercept else np.zeros(values.shape[1])
-        self._centred, self._scales = values - self._mean, np.ones(values.shape[1])
-        if scales is not None:
-            self._centred /= scales
-            self._scales = scales
-        transposed = Source.of(Rows(DenseBlock(self._centred.T), np.empty((0, values.shape[1]))))
-        self._kernel = kernel = transposed.reduce(_gram, 0, 16 * len(values) ** 2)
+        self._scales = np.ones(values.shape[1]) if scales is None else scales
+        self._mean, self._centred = np.zeros(values.shape[1]), np.empty_like(values)
+        count = 2 * -(-values.shape[1] // max(2 * _COLUMNS_AT_A_TIME, 8 * len(values)))
+        step = -(-values.shape[1] // (count if values.size > _CELLS_WORTH_THREADS else 1))
+        spans = [slice(at, at + step) for at in range(0, values.shape[1], step)]
+        self.kernel = kernel = merge_all(ordered_map(partial(self._centre, values), spans))
         if not np.isfinite(kernel.trace()):
             raise wide.source.refuse_non_finite()
         # Centred rows sum to zero. A constant column, which the intercept absorbs, restores rank.
         kernel += wide.intercept * kernel.trace() / len(kernel) ** 2
 
+    @np.errstate(all="ignore")
+    def _centre(self, values: np.ndarray, span: slice) -> np.ndarray:
+        """Centre and scale some columns, and return their share of the rows' products."""
+        if self.wide.intercept:
+            self._mean[span] = values[:, span].mean(axis=0)
+        centred = np.subtract(values[:, span], self._mean[span], out=self._centred[:, span])
+        if self.wide.penalty.scales is not None:
+            centred /= self._scales[span]
+        return centred @ centred.T
+
+    @property
+    def root(self) -> np.ndarray:
+        """L."""
+        return self._factors[0]
+
     @cached_property
     def problem(self) -> Problem:
         """The square one."""
-        source = Source.of(replace(self._rows, features=DenseBlock(self._factors[0])))
-        return replace(self._wide, source=source, penalty=replace(self._wide.penalty, scales=None))
+        source = Source.of(replace(self._rows, features=DenseBlock(self.root)))
+        return replace(self.wide, source=source, penalty=replace(self.wide.penalty, scales=None))
 
     def expand(self, coefficients: np.ndarray) -> np.ndarray:
         """The square problem's coefficients, as those of the wide one."""
@@ -45,16 +64,20 @@ class RowSpace:
 
     def solve_ridge(self, penalty: Penalty) -> Solution | None:
         """A short cut for plain, well-conditioned ridge: w = Xᵀ (X Xᵀ + l2 I)⁻¹ y."""
-        wide, rows = self._wide, self._rows
+        wide, rows = self.wide, self._rows
         if not (isinstance(wide.loss, Squared) and penalty.l2 and rows.weights is None):
             return None
-        matrix = self._kernel.copy()
-        matrix.flat[:: len(matrix) + 1] += penalty.l2
-        if (lower := _cholesky(matrix, largest_condition=1e4)) is None:
+        lower, condition = ridge_factor(self.kernel, penalty.l2)
+        if condition > 1e6:
             return None
+        divide = partial(scipy.linalg.lapack.dpotrs, lower, lower=True)
         levels = rows.targets.mean(axis=1) * wide.intercept
-        shares = scipy.linalg.lapack.dpotrs(lower, rows.targets.T - levels, lower=True)[0]
-        return Solution(self._unscaled(self._centred.T @ shares, levels), True)
+        shares = divide(rows.targets.T - levels)[0]
+        slopes = self._centred.T @ shares
+        if condition > 1e4:  # The residuals restore the digits that the products squared away.
+            residuals = rows.targets.T - levels - self._centred @ slopes
+            slopes += self._centred.T @ divide(residuals - penalty.l2 * shares)[0]
+        return Solution(self._unscaled(slopes, levels), True)
 
     def _unscaled(self, slopes: np.ndarray, levels: np.ndarray) -> np.ndarray:
         slopes = slopes / self._scales[:, None]
@@ -64,18 +87,22 @@ class RowSpace:
     def _factors(self) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """L, and the product with Q."""
         centred, divide = self._centred, scipy.linalg.solve_triangular
-        if (lower := _cholesky(self._kernel, largest_condition=1e6)) is not None:
+        lower, condition = ridge_factor(self.kernel, 0.0)
+        if condition < 1e6:
             return lower, lambda slopes: centred.T @ divide(lower, slopes, lower=True, trans="T")
-        spanning = centred[_independent_rows(centred, self._mean / self._scales, self._wide)]
+        spanning = centred[_independent_rows(centred, self._mean / self._scales, self.wide)]
         basis = scipy.linalg.qr(spanning.T, mode="economic")[0]
         return centred @ basis, basis.__matmul__
 
 
-def _cholesky(matrix: np.ndarray, largest_condition: float) -> np.ndarray | None:
-    lapack = scipy.linalg.lapack
-    lower, failed = lapack.dpotrf(matrix.T, lower=True)
-    reciprocal = 0.0 if failed else lapack.dpocon(lower, lapack.dlange("1", matrix.T), uplo="L")[0]
-    return lower if reciprocal * largest_condition > 1 else None
+def ridge_factor(kernel: np.ndarray, l2: float) -> tuple[np.ndarray, float]:
+    """Cholesky's lower factor of kernel + l2 I, and an estimate of that matrix's condition."""
+    lapack, matrix = scipy.linalg.lapack, kernel.copy()
+    matrix.flat[:: len(matrix) + 1] += l2
+    norm = lapack.dlange("1", matrix.T)
+    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    reciprocal = 0.0 if failed else lapack.dpocon(lower, norm, uplo="L")[0]
+    return lower, 1 / reciprocal if reciprocal > 0 else np.inf
 
 
 def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -> np.ndarray:
@@ -86,8 +113,3 @@ def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -
     )
     noise = max(problem.resolution, 2e-15) * np.sqrt(centred.size)
     return order[: max(np.count_nonzero(np.abs(upper.diagonal()) > noise), 1)]
-
-
-def _gram(rows: Rows) -> np.ndarray:
-    values = rows.features.to_dense()
-    return values.T @ values

@@ -122,7 +122,9 @@ class SmoothSteps(Steps):
         except TooCoarseError:
             self.precision = np.float64
             self.refresh(point, pilot)
-        if not isinstance(self._rung, Diagonal):
+        if isinstance(self._rung, Diagonal):
+            self.cost = self._rung.cost(self.sample)
+        else:
             self._history.clear()
 
     def improve(self, spent: float) -> bool:
