@@ -8,9 +8,10 @@ from math import factorial, log
 import numpy as np
 
 from lineate.blocks.sparse_kernels import add_product, add_transposed
-from lineate.runtime.compiling import Matrix, Vector, kernel
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch
 
 _TILE_ROWS = 512
+_COLUMNS_IN_CACHE = 200
 
 # The compiler cannot vectorise calls of exp and log, but it can these series, which are as exact.
 _POWER_OF_TWO = np.array([log(2) ** power / factorial(power) for power in range(13, -1, -1)])
@@ -124,7 +125,8 @@ def add_gradient_by_columns(
             a, b, c, d = dense[heads[0] :], dense[heads[1] :], dense[heads[2] :], dense[heads[3] :]
             for_a, for_b, for_c, for_d = factors
             of_a, of_b, of_c, of_d = origins
-            for row in range(count):
+            unused = for_a == for_b == for_c == for_d == 0  # as most are under an L1 penalty
+            for row in range(0 if unused else count):
                 half = (a[row] - of_a) * for_a + (b[row] - of_b) * for_b
                 raw[row] += half + (c[row] - of_c) * for_c + (d[row] - of_d) * for_d
         if starts is not None:
@@ -137,6 +139,9 @@ def add_gradient_by_columns(
         gradient[-1, 0] += level
         for at, term in enumerate(positions):
             column, origin, product = dense[at * stride + first :], shift[term], 0.0
+            # The processor finds each short run of a column too late to fetch it ahead.
+            for row in range(0, count if len(positions) > _COLUMNS_IN_CACHE else 0, 8):
+                prefetch(np.intp(column.ctypes.data) + 8 * (2 * stride + row))
             for row in range(count):
                 product += (column[row] - origin) * raw[row]
             gradient[term, 0] += product
