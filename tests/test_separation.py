@@ -1,11 +1,13 @@
 """Separation against a linear program, on tables near the edge between it and a finite optimum."""
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from oracles import contrasts, draw_labels, newton
 from scipy.optimize import linprog
 
+import lineate
 from lineate import LogisticRegression
 
 
@@ -48,3 +50,15 @@ def test_a_fit_converges_exactly_when_an_optimum_exists(seed):
     assert model.converged_ == (not is_separated(X, y))
     if model.converged_:
         assert_allclose(contrasts(model), newton(X, y)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_folds_gain_only_time_from_the_separation_of_the_whole_table(seed, monkeypatch):
+    X, y = borderline(seed)
+    # A flag on a row or two of one class separates the whole table, but not every fold.
+    flag = np.isin(np.arange(len(y)), np.flatnonzero(y == y[0])[: 1 + seed % 2])
+    table = pl.from_numpy(np.c_[X, flag]).with_columns(y=pl.Series(y).cast(pl.String) + "th")
+    hinted = lineate.fit(table, "y").to_dict()
+    assert "separation" in {warning["kind"] for warning in hinted["warnings"]}
+    monkeypatch.setattr("lineate.model.training.separates", lambda *_: False)
+    assert lineate.fit(table, "y").to_dict() == hinted

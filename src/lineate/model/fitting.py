@@ -47,10 +47,11 @@ def fit_table(
         # Rows without weight would still take up places in gradient descent's batches.
         shared = trained.search is None and options.solver == "auto"
         whole = (trained.design, trained.problem.source) if shared else None
-        del trained
-        judge = partial(
-            _judge_fold, dataset, options, partial(train, device=resources.device, whole=whole)
+        train_on = partial(
+            train, device=resources.device, whole=whole, suspected=trained.separation
         )
+        del trained
+        judge = partial(_judge_fold, dataset, options, train_on)
         total = merge_all(map(judge, range(dataset.folds)))
     evaluation, curves = verdict(total, dataset.outcome, f"{dataset.folds}-fold cross-validation")
     if dataset.outcome.model == "logistic":

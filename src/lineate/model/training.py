@@ -19,11 +19,14 @@ from lineate.solvers.descent import Descent, Settings
 from lineate.solvers.factor import Factor, factorise
 from lineate.solvers.least_squares import solve_least_squares
 from lineate.solvers.moments import Moments, gather_moments
+from lineate.solvers.separation import separates
 from lineate.solvers.survey import take_survey
 from lineate.sources import Source
 
 _INNER_FOLDS = 5
 _ROUNDING = 1e-15  # a spread this small beside the mean is that of a constant
+
+Separation = tuple[Design, np.ndarray]  # some terms, and a direction that parts the classes
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Trained:
     alpha: float | None = None
     search: Search | None = None
     loss_curve: list[float] | None = None
+    separation: Separation | None = None  # that forced a penalty
 
 
 def train(
@@ -46,9 +50,11 @@ def train(
     fold: int | None,
     device: str | None,
     whole: tuple[Design, Source] | None = None,
+    suspected: Separation | None = None,
 ) -> Trained:
     """Fit the rows outside `fold`, or all of them. A fold with the terms of `whole` borrows its
-    encoded rows, giving no weight to those held out."""
+    encoded rows, giving no weight to those held out. A `suspected` separation that holds for
+    these rows spares the long fit that would find one."""
     rows = TrainingRows(dataset, fold, take_census(dataset, fold), device, whole)
     if options.penalty not in ("auto", "none"):
         return _penalised(rows, options)
@@ -56,11 +62,17 @@ def train(
     obstacle = _too_many_terms(design, rows, options) or diagnoses.empty_levels(
         dataset, rows.census
     )
+    separation = None
+    if obstacle is None and suspected:
+        terms, direction = suspected
+        if separates(rows.source(replace(terms, fills=design.fills)), direction):
+            return _penalised(rows, options)
     if obstacle is None or options.penalty == "none":
         trained = _unpenalised(rows, design, options)
-        direction = trained.solution.separation
-        if obstacle is None and direction is not None:
-            obstacle = diagnoses.separation_notice(trained.design, trained.problem, direction)
+        found = trained.solution.separation
+        if obstacle is None and found is not None:
+            obstacle = diagnoses.separation_notice(trained.design, trained.problem, found)
+            separation = trained.design, found
         if obstacle is None:
             return trained
         if options.penalty == "none":
@@ -70,6 +82,7 @@ def train(
             return trained
         del trained
     trained = _penalised(rows, options)
+    trained.separation = separation
     remedy = " A ridge penalty was used instead; --penalty none fits without one."
     trained.notices.append(replace_fields(obstacle, message=obstacle.message + remedy))
     return trained

@@ -13,7 +13,7 @@ from lineate.sources import Rows, Source
 
 _PATIENCE = 4  # weaker penalties to try after the best so far
 _RIDGE_SAMPLE = 50_000
-_TOLERANCE = 1e-4  # of fits that serve only to rank the alphas
+_TOLERANCE = 1e-3  # of fits that serve only to rank the alphas
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which solver takes which problem. Every route leads to the same optimum."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -87,17 +88,26 @@ def _row_space_path(space: RowSpace, penalties: Sequence[Penalty]) -> Iterator[S
 def _newton_path(
     problem: Problem, penalties: Sequence[Penalty], start: np.ndarray | None
 ) -> Iterator[Solution]:
-    survey = None
+    survey, trail = None, deque[tuple[Penalty, np.ndarray]](maxlen=2)
     for penalty in penalties:
         problem = replace(problem, penalty=penalty)
+        start = _next_start(trail, penalty) if trail else start
         solution = solve_if_small(problem, start)
         if solution is None:
             survey = survey or take_survey(
                 compress_if_mostly_zero(problem.source), problem.intercept
             )
             solution = minimise(problem, survey, start)
-        start = solution.coefficients
+        trail.append((penalty, solution.coefficients))
         yield solution
+
+
+def _next_start(trail: Sequence[tuple[Penalty, np.ndarray]], penalty: Penalty) -> np.ndarray:
+    """Over short steps, a ridge's coefficients are nearly linear in its logarithm."""
+    (older, before), (newer, last) = trail[0], trail[-1]
+    if not (penalty.smooth and 0 < penalty.l2 < newer.l2 < older.l2 < 10 * penalty.l2):
+        return last
+    return last + (last - before) * np.log(newer.l2 / penalty.l2) / np.log(older.l2 / newer.l2)
 
 
 def path_from_moments(moments: Moments, penalties: Sequence[Penalty]) -> list[Solution]:

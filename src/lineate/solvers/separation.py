@@ -11,7 +11,7 @@ import numpy as np
 from lineate.losses import Squared
 from lineate.solvers.objective import Objective, Point
 from lineate.solvers.steps import Steps
-from lineate.sources import Rows
+from lineate.sources import Rows, Source
 
 _LONG = 0.01  # a change in log odds
 
@@ -22,6 +22,11 @@ class _Margins:
 
     gain: float  # the largest change in any row
     harm: float  # the most by which any row's own class falls behind another
+
+    @property
+    def separate(self) -> bool:
+        """If some rows gain and none loses, that is proof. A strong effect always has losers."""
+        return self.gain > _LONG and self.harm <= 1e-7 * self.gain
 
     def __add__(self, other: "_Margins") -> "_Margins":
         return _Margins(max(self.gain, other.gain), max(self.harm, other.harm))
@@ -51,13 +56,17 @@ class SeparationWatch:
         return settled
 
     def _changes_rows(self, direction: np.ndarray) -> bool:
-        """If some rows gain and none loses, that is proof. A strong effect always has losers."""
         objective = self._objective
         summarise = partial(_margins, objective.for_blocks(direction), objective.shift)
         margins = objective.source.reduce(summarise, objective.loss.outputs)
-        if margins.gain > _LONG and margins.harm <= 1e-7 * margins.gain:
+        if margins.separate:
             self.direction = direction
         return margins.gain > _LONG
+
+
+def separates(source: Source, direction: np.ndarray) -> bool:
+    """Whether the loss of these rows falls for ever in a direction that other rows suggested."""
+    return source.reduce(partial(_margins, direction, None), direction.shape[1]).separate
 
 
 def _margins(direction: np.ndarray, shift: np.ndarray | None, rows: Rows) -> _Margins:
