@@ -87,6 +87,8 @@ class DenseBlock(Block):
         columns = self.augmented(centre, targets, precision if wide else np.float64)
         if weights is None:
             return (columns @ columns.T)[None]
+        if len(columns) <= 2 * len(weights) and len(columns) ** 2 * self.shape[0] < 4e6:
+            return _grams_from_pairs(columns, weights)
         grams = np.empty((len(weights), len(columns), len(columns)), columns.dtype)
         for gram, roots in zip(grams, np.sqrt(weights, dtype=columns.dtype), strict=True):
             weighted = columns * roots
@@ -158,6 +160,20 @@ class DenseBlock(Block):
             return None
         length = (width - 1) * across // size + rows
         return as_strided(self.values, (length,), (size,), writeable=False), across // size
+
+
+def _grams_from_pairs(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For many sets of weights, one product with every pair of columns beats one for each set."""
+    size, start = len(columns), 0
+    pairs, places = (
+        np.empty((size * (size + 1) // 2, columns.shape[1])),
+        np.empty((size, size), int),
+    )
+    for at, column in enumerate(columns):
+        np.multiply(columns[at:], column, out=pairs[start : start + size - at])
+        places[at, at:] = places[at:, at] = range(start, start + size - at)
+        start += size - at
+    return (weights @ pairs.T).take(places, axis=1)
 
 
 def _tiles(values: np.ndarray, outputs: int) -> np.ndarray | None:

@@ -51,6 +51,13 @@ def ordered_map(function: Callable[[Item], Result], items: Sequence[Item]) -> It
         return
     pending: deque[Future[Result]] = deque()
     try:
+        if len(items) <= threads:
+            # Waking takes a thread as long as a short task, so the caller does one itself.
+            pending.extend(_pool(threads).submit(function, item) for item in items[1:])
+            with serial():
+                first = function(items[0])
+            yield first
+            items = []
         for item in items:
             pending.append(_pool(threads).submit(function, item))
             if len(pending) > threads:

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import scipy
 
+from lineate.solvers.cholesky import cholesky
 from lineate.solvers.moments import Moments
 from lineate.solvers.problem import Problem
 from lineate.sources import Rows, Source
@@ -95,8 +96,8 @@ def _factor(
 
 def _eliminate(matrix: np.ndarray) -> np.ndarray:
     """Cholesky's upper factor, with a row of zeros for each dependent column."""
-    upper, failed = scipy.linalg.lapack.dpotrf(matrix.T)
-    if not failed and upper.diagonal().min(initial=1.0) ** 2 > _SMALLEST_PIVOT:
+    upper = cholesky(matrix)
+    if upper is not None and upper.diagonal().min(initial=1.0) ** 2 > _SMALLEST_PIVOT:
         return upper
     upper, half = np.zeros_like(matrix), len(matrix) // 2
     if matrix.diagonal().max() > _SMALLEST_PIVOT:

@@ -18,6 +18,7 @@ from lineate.sources import Rows
 
 _COLUMNS_FOR_FLOAT32 = 400  # from here, halving the Gram pass pays for two refinement passes
 _CHEAP_CELLS = 200_000
+_TINY_CELLS = 5000
 _MOST_REFINEMENTS = 12
 
 
@@ -32,7 +33,8 @@ def solve_least_squares(problem: Problem, moments: Moments | None = None) -> Sol
     factor = factorise(problem, moments)
     coefficients, converged = moments.with_intercept(factor.solve(moments.cross)), True
     if digits_in_doubt(problem, moments, factor.condition, coefficients):
-        converged = _refine(problem, moments, factor, coefficients, precise=True)
+        precise = _needs_precise_residuals(problem, moments, factor)
+        converged = _refine(problem, moments, factor, coefficients, precise)
     return _solution(moments, factor, coefficients, converged)
 
 
@@ -77,6 +79,13 @@ def digits_in_doubt(
     # The intercept is the difference of these terms, and may be far smaller than they are.
     terms = np.abs(moments.centre) @ np.abs(coefficients[:-1])
     return condition > 1e3 or bool((terms > 300 * np.abs(coefficients[-1])).any())
+
+
+def _needs_precise_residuals(problem: Problem, moments: Moments, factor: Factor) -> bool:
+    """Plain ones cost a tenth as much, and serve unless columns are far from zero or collinear."""
+    if factor.condition > 5e4 or problem.source.n_rows * problem.source.n_columns < _TINY_CELLS:
+        return True
+    return bool((moments.weight * moments.centre**2 > factor.scales**2).any())
 
 
 def _refine(

@@ -125,10 +125,10 @@ def _by_factors(kernel: np.ndarray, alphas: np.ndarray, sides: np.ndarray) -> In
         return None
     solved, diagonals = [], []
     for alpha in alphas:
-        lower, condition = ridge_factor(kernel, alpha)
+        upper, condition = ridge_factor(kernel, alpha)
         if condition > 1e7:
             return None
-        inverse = scipy.linalg.lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
-        solved.append(sides @ inverse.T @ inverse)
-        diagonals.append(np.einsum("ki,ki->i", inverse, inverse))
+        inverse = scipy.linalg.lapack.dtrtri(upper, overwrite_c=True)[0]
+        solved.append(sides @ inverse @ inverse.T)
+        diagonals.append(np.einsum("ik,ik->i", inverse, inverse))
     return np.stack(solved, axis=1), np.array(diagonals)

@@ -114,7 +114,10 @@ def _small_moments(rows: Rows, intercept: bool) -> Moments | None:
     columns[:width], columns[width:] = rows.features.to_dense().T, targets
     means = rows.weigh(columns).sum(axis=1) * (intercept / (weight or np.nan))
     columns -= means[:, None]
-    products = scipy.linalg.blas.dgemm(1.0, rows.weigh(columns).T, columns.T, trans_a=True).T
+    if rows.weights is None and width > 16:
+        products = columns @ columns.T  # which exploits the symmetry, but is slow to start
+    else:
+        products = scipy.linalg.blas.dgemm(1.0, rows.weigh(columns).T, columns.T, trans_a=True).T
     spreads = products.diagonal() / (means * means + 1e-100)
     ordinary = 1e-6 * weight < spreads.min() and spreads.max() < np.inf
     return Moments(width, weight, means, products) if ordinary else None

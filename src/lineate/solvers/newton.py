@@ -77,7 +77,7 @@ def _descend(
         raise objective.source.refuse_non_finite()
     steps.refresh(point, pilot)
     convergence = Convergence(objective, steps, point, enough)
-    policy, limit = RefreshPolicy(objective, steps, point), objective.problem.max_iterations
+    policy, limit = RefreshPolicy(objective, steps, point, enough), objective.problem.max_iterations
     watch, iteration, decrement = SeparationWatch(objective, steps), 0, np.inf
     for iteration in range(1, 1 + (_MOST_ITERATIONS if limit is None else limit)):
         step = steps.step(point)

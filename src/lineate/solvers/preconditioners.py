@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from lineate.runtime.threads import ordered_map
+from lineate.solvers.cholesky import cholesky
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.objective import Objective
@@ -15,6 +16,7 @@ from lineate.solvers.objective import Objective
 Inverse = Callable[[np.ndarray], np.ndarray]
 
 _BYTES_PER_PASS = 10 << 20
+_CELLS_WORTH_SAMPLING = 200_000
 
 
 class TooCoarseError(Exception):
@@ -55,6 +57,10 @@ class Preconditioner(ABC):
     def usual_sample(self) -> float:
         """Each tenfold rise in the sample gains a digit every two passes, so spend a pass on it."""
         count, size = self.shape
+        # Only compiled loops skip the rows that a sample leaves out.
+        compiled = self.objective.survey.probe.features.compiled
+        if not compiled and self.source.n_rows * self.terms < _CELLS_WORTH_SAMPLING:
+            return np.inf
         affordable = self.pass_cost / (count * gram_row_cost(self.source))
         return max(affordable, 20 * size)
 
@@ -201,13 +207,13 @@ def _invert(
     matrix *= scales
     matrix *= scales[:, None]
     diagonal[...] = 1.0
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=True, clean=False)
-    pivot = 0.0 if failed else factor.diagonal().min() ** 2
+    factor = cholesky(matrix)
+    pivot = 0.0 if factor is None else factor.diagonal().min() ** 2
     if hessian.precision is np.float32 and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        solve = partial(scipy.linalg.lapack.dpotrs, factor, lower=True)
-        return lambda vector: scales * solve(scales * vector)[0], None
+        divide = partial(scipy.linalg.blas.dtrsv, factor)  # several times quicker than dpotrs
+        return lambda vector: scales * divide(divide(scales * vector, trans=True)), None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
 

@@ -34,8 +34,8 @@ def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
     """`smooth` says that there is no L1 term or bound, and `fits` how many penalties there are."""
     source, squared = problem.source, isinstance(problem.loss, Squared)
     wide, dense = source.n_columns > source.n_rows > 1, source.sparse_entries == 0
-    # An iterative fit gains from the reduction if it is much smaller, or has a Hessian to build.
-    reducible = squared or source.n_columns > 8 * source.n_rows or source.n_rows < 1000
+    # An iterative fit gains from the reduction if it is much smaller, or if that is cheap.
+    reducible = squared or source.n_columns > (2 if source.n_rows < 1000 else 8) * source.n_rows
     if smooth and wide and dense and reducible and source.in_memory:
         return Route.ROW_SPACE
     if not squared:

@@ -14,6 +14,7 @@ import scipy
 from lineate.blocks import DenseBlock
 from lineate.losses import Squared
 from lineate.runtime.threads import ordered_map
+from lineate.solvers.cholesky import cholesky
 from lineate.solvers.problem import Penalty, Problem, Solution
 from lineate.sources import Source
 from lineate.sources.store import merge_all
@@ -67,10 +68,10 @@ class RowSpace:
         wide, rows = self.wide, self._rows
         if not (isinstance(wide.loss, Squared) and penalty.l2 and rows.weights is None):
             return None
-        lower, condition = ridge_factor(self.kernel, penalty.l2)
+        upper, condition = ridge_factor(self.kernel, penalty.l2)
         if condition > 1e6:
             return None
-        divide = partial(scipy.linalg.lapack.dpotrs, lower, lower=True)
+        divide = partial(scipy.linalg.lapack.dpotrs, upper)
         levels = rows.targets.mean(axis=1) * wide.intercept
         shares = divide(rows.targets.T - levels)[0]
         slopes = self._centred.T @ shares
@@ -87,22 +88,21 @@ class RowSpace:
     def _factors(self) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """L, and the product with Q."""
         centred, divide = self._centred, scipy.linalg.solve_triangular
-        lower, condition = ridge_factor(self.kernel, 0.0)
+        upper, condition = ridge_factor(self.kernel, 0.0)
         if condition < 1e6:
-            return lower, lambda slopes: centred.T @ divide(lower, slopes, lower=True, trans="T")
+            return upper.T, lambda slopes: centred.T @ divide(upper, slopes)
         spanning = centred[_independent_rows(centred, self._mean / self._scales, self.wide)]
         basis = scipy.linalg.qr(spanning.T, mode="economic")[0]
         return centred @ basis, basis.__matmul__
 
 
 def ridge_factor(kernel: np.ndarray, l2: float) -> tuple[np.ndarray, float]:
-    """Cholesky's lower factor of kernel + l2 I, and an estimate of that matrix's condition."""
+    """Cholesky's upper factor of kernel + l2 I, and an estimate of that matrix's condition."""
     lapack, matrix = scipy.linalg.lapack, kernel.copy()
     matrix.flat[:: len(matrix) + 1] += l2
-    norm = lapack.dlange("1", matrix.T)
-    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-    reciprocal = 0.0 if failed else lapack.dpocon(lower, norm, uplo="L")[0]
-    return lower, 1 / reciprocal if reciprocal > 0 else np.inf
+    if (upper := cholesky(matrix)) is None:
+        return matrix, np.inf
+    return upper, 1 / max(lapack.dpocon(upper, lapack.dlange("1", matrix.T))[0], 1e-300)
 
 
 def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -> np.ndarray:

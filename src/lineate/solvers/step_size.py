@@ -25,17 +25,21 @@ class Geometry:
 
     def curvature(self, probe: Rows, batch_size: int | None, intercept: bool) -> float:
         """Of a typical batch: that of all the rows, plus the excess that chance gives a few."""
+        digits = len(self.gains).bit_length()
         if batch_size is None:
-            return self._largest_eigenvalue(probe, intercept)
-        # Beside that excess, the error from using only a few batches' worth of rows is slight.
+            return self._largest_eigenvalue(probe, intercept, rounds=2 + min(digits, 10))
+        # An eigenvalue that counts beside that excess shows in a few rows, and in a few rounds.
         stride = len(probe) // max(8 * batch_size, _FEWEST_ROWS)
         some = probe.take(np.flatnonzero(probe.lots() * stride < 1)) if stride > 1 else probe
-        largest = self._largest_eigenvalue(some if some.total_weight() else probe, intercept)
+        rounds = 2 + (digits // 4 if batch_size <= 64 else min(digits, 10))
+        largest = self._largest_eigenvalue(
+            some if some.total_weight() else probe, intercept, rounds
+        )
         lengths = probe.weigh(probe.features.distances(self.centre, self.gains) + intercept)
         typical = float(lengths @ lengths / (lengths.sum() or 1.0))
         return largest + typical * len(probe) / probe.total_weight() / batch_size
 
-    def _largest_eigenvalue(self, rows: Rows, intercept: bool) -> float:
+    def _largest_eigenvalue(self, rows: Rows, intercept: bool, rounds: int) -> float:
         """Of the mean of the rows' outer products."""
         shares = rows.weigh(np.full(len(rows), 1 / rows.total_weight()))
         roots = np.sqrt(np.append(self.gains, intercept))[:, None]
@@ -46,7 +50,7 @@ class Geometry:
         # The power method. Any irregular start will do, and a generator is slow to seed.
         block = rows.features.shifted(self.centre)
         vector, largest = np.arange(1, len(roots) + 1)[:, None] ** 2 * np.sqrt(2) % 1.0, 0.0
-        for _ in range(2 + min(len(self.gains).bit_length(), 10)):
+        for _ in range(rounds):
             raw = block.host_raw(roots * vector) * shares
             vector[:-1], vector[-1] = block.transposed_product(block.place(raw)), raw.sum()
             vector *= roots

@@ -2,10 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
 from lineate.runtime.memory import fits_in_memory
 from lineate.solvers.costs import NEGLIGIBLE, pass_cost
@@ -19,8 +17,7 @@ from lineate.solvers.preconditioners import (
     Preconditioner,
     TooCoarseError,
 )
-
-Secant = tuple[np.ndarray, np.ndarray, float]  # a move, the change in gradient, and their product
+from lineate.solvers.secants import Secants
 
 _PASSES_FOR_A_FIRST_BUILD = (20, 6)  # of the second and third rungs: the first step up gains most
 _MEMORY_FOR_A_FIRST_BUILD = 80e6
@@ -60,6 +57,10 @@ class Steps(ABC):
     def improve(self, spent: float) -> bool:
         """Progress is slow and has cost `spent`: take a better model if one is worth its price."""
 
+    def couple(self, ahead: float) -> bool:
+        """Take the whole Hessian if it is cheaper than the cost that lies `ahead` without it."""
+        return False
+
     def learn(self, before: Point, after: Point) -> None:  # noqa: B027
         """Take note of an accepted step."""
 
@@ -82,6 +83,8 @@ class Steps(ABC):
 
 
 class SmoothSteps(Steps):
+    _longest_history = 30
+
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)
         kinds = [Diagonal, ByClass, Full] if objective.loss.outputs > 2 else [Diagonal, Full]
@@ -94,11 +97,9 @@ class SmoothSteps(Steps):
             if rung.cost(rung.usual_sample()) < cost and rung.memory < memory:
                 first = rung
         self._climb_to(first)
-        length = int(
-            max(_HISTORY_BYTES, self.pass_cost / 4)
-            / (16 * len(objective.l2) * objective.loss.outputs)
-        )
-        self._history: deque[Secant] = deque(maxlen=min(max(length, 5), 30))
+        size = len(objective.l2) * objective.loss.outputs
+        length = int(max(_HISTORY_BYTES, self.pass_cost / 4) / (16 * size))
+        self._history = Secants(min(max(length, 5), self._longest_history), size)
         self._inverse: Inverse = np.copy
         self._scales: deque[float] = deque([1.0], maxlen=20)
         self._slopes = np.empty(0)
@@ -140,30 +141,32 @@ class SmoothSteps(Steps):
         self._climb_to(better)
         return True
 
+    def couple(self, ahead: float) -> bool:
+        # On sparse rows a slow start says little: the diagonal usually picks up speed.
+        if not ahead or self.objective.source.sparse_entries:
+            return False
+        full = self._ladder[-1]
+        cost = 1.5 * full.cost(full.usual_sample()) + 15 * self.pass_cost
+        if worthwhile := cost < ahead and fits_in_memory(2 * full.memory):
+            self._climb_to(full)
+        return worthwhile
+
     def learn(self, before: Point, after: Point) -> None:
         move, change = after.coefficients - before.coefficients, after.gradient - before.gradient
-        curvature = float(np.vdot(move, change))
-        if curvature > 0:
-            self._history.append((move, change, curvature))
+        self._history.add(move, change)
 
     def step(self, point: Point) -> np.ndarray:
         return self._quasi_newton(point.gradient, self._history)
 
-    def _quasi_newton(self, slopes: np.ndarray, history: Sequence[Secant]) -> np.ndarray:
-        """The two-loop recursion."""
-        self._slopes, direction, shares = slopes, -slopes, []
-        for move, change, curvature in reversed(history):
-            shares.append(np.vdot(move, direction) / curvature)
-            _add_multiple(direction, -shares[-1], change)
-        step = np.ascontiguousarray(self._inverse(direction))
-        if history and isinstance(self._rung, Diagonal):
-            # The correlations left out change the scale, which the last step measured.
-            _, change, curvature = history[-1]
-            self._scales.append(curvature / (np.vdot(change, self._inverse(change)) + 1e-300))
-            step *= self._scales[-1]
-        for move, change, curvature in history:
-            _add_multiple(step, shares.pop() - np.vdot(change, step) / curvature, move)
-        return step
+    def _quasi_newton(self, slopes: np.ndarray, history: Secants) -> np.ndarray:
+        self._slopes = slopes
+        if not (history and isinstance(self._rung, Diagonal)):
+            return history.solve(-slopes, self._inverse)
+        # The correlations left out change the scale, which the last step measured.
+        change, curvature = history.latest()
+        expected = np.vdot(change, self._inverse(change.reshape(slopes.shape)))
+        self._scales.append(scale := curvature / (expected + 1e-300))
+        return history.solve(-slopes, lambda vector: scale * self._inverse(vector))
 
 
 class OrthantSteps(SmoothSteps):
@@ -172,10 +175,11 @@ class OrthantSteps(SmoothSteps):
     Each step is L-BFGS's on the coefficients that are in use or want to be, stopped at zero.
     """
 
+    _longest_history = 8
+
     def __init__(self, objective: Objective) -> None:
         super().__init__(objective)
         self._climb_to(self._ladder[0])
-        self._history = deque(maxlen=min(self._history.maxlen or 8, 8))
 
     def improve(self, spent: float) -> bool:
         return False
@@ -186,11 +190,7 @@ class OrthantSteps(SmoothSteps):
         free = signs != 0
         signs[-1], free[-1] = 0.0, True
         slopes = (point.gradient + self.objective.l1 * signs) * free
-        history = []
-        for move, change, _ in self._history:
-            change = change * free
-            if (curvature := float(np.vdot(move, change))) > 0:
-                history.append((move * free, change, curvature))
+        history = self._history.within(free)
         step = self._quasi_newton(slopes, history) * free
         for _ in range(12 if history else 50):
             stopped = np.where((values + step) * signs < 0, -values, step)
@@ -202,7 +202,3 @@ class OrthantSteps(SmoothSteps):
         # The history leans on a coefficient that is all but zero, and cannot move any further.
         self._history.clear()
         return self.step(point)
-
-
-def _add_multiple(total: np.ndarray, factor: float, term: np.ndarray) -> None:
-    scipy.linalg.blas.daxpy(term.ravel(), total.ravel(), a=factor)

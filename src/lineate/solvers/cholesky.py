@@ -1,0 +1,35 @@
+"""Cholesky's factorisation, with the products of a large one spread over the thread pool."""
+
+from functools import partial
+
+import numpy as np
+import scipy
+
+from lineate.runtime.threads import ordered_map
+
+_SIZE_WORTH_THREADS = 1500
+_TILE = 192  # fixed, so that the result does not depend on the number of threads
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray | None:
+    """The upper triangular R with RᵀR = matrix, or None if that is not positive definite."""
+    lapack, size = scipy.linalg.lapack, len(matrix)
+    if size < _SIZE_WORTH_THREADS:
+        upper, failed = lapack.dpotrf(matrix.T)
+        return None if failed else upper
+    matrix = matrix.copy()  # becomes Rᵀ, a panel of columns at a time
+    for first in range(0, size, _TILE):
+        last = first + _TILE
+        list(ordered_map(partial(_subtract_earlier, matrix, first), range(first, size, _TILE)))
+        corner, failed = lapack.dpotrf(matrix[first:last, first:last].T)
+        if failed:
+            return None
+        matrix[first:last, first:last], matrix[first:last, last:] = corner.T, 0.0
+        below = matrix[last:, first:last]
+        below[:] = scipy.linalg.blas.dtrsm(1.0, corner, below, side=1)
+    return matrix.T
+
+
+def _subtract_earlier(matrix: np.ndarray, first: int, top: int) -> None:
+    rows, panel = matrix[top : top + _TILE], slice(first, first + _TILE)
+    rows[:, panel] -= rows[:, :first] @ matrix[panel, :first].T
