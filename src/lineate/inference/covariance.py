@@ -54,8 +54,10 @@ def invert_hessian(
         problem = replace(problem, source=problem.source.view(weigh))
         [moments] = gather_moments(problem.source, problem.intercept, probe=probe)
     moments = moments or gather_moments(problem.source, problem.intercept)[0]
+    # Where QR costs little, errors get as many digits as the coefficients have.
     cheap = problem.source.n_rows * problem.source.n_columns**2 < 2e7
-    factor = factorise(problem, moments, limit=100 if cheap else 1e8)
+    limit = 1e5 if isinstance(problem.loss, Logistic) else 1e3
+    factor = factorise(problem, moments, limit if cheap else 1e8)
     terms, rank = moments.columns + 1, len(factor.kept)
     root, null = np.zeros((terms, rank + problem.intercept)), np.zeros((terms, terms - 1 - rank))
     root[:-1, :rank], root[-1, rank:] = factor.inverse_root(), moments.weight**-0.5

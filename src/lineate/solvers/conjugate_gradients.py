@@ -19,7 +19,8 @@ def solve_by_conjugate_gradients(problem: Problem, limit: int, least_norm: bool)
     diagonal = survey.source.total_weight() * survey.variance[:, None] + objective.l2[:-1]
     scaling = np.zeros_like(objective.l2)
     np.divide(1.0, diagonal, out=scaling[:-1], where=diagonal > 0)
-    preconditioner = 1.0 * (scaling > 0) if least_norm else scaling
+    floor = _floor(diagonal - objective.l2[:-1], survey.source.n_rows)
+    preconditioner = 1.0 * (scaling > 0) if least_norm else scaling / (1 + floor * scaling)
 
     coefficients = np.zeros((len(scaling), problem.loss.outputs))
     coefficients[-1] = mean_target(survey.source, problem.loss) * problem.intercept
@@ -36,6 +37,14 @@ def solve_by_conjugate_gradients(problem: Problem, limit: int, least_norm: bool)
         residual -= length * change
         iteration += 1
     return Solution(move_intercept(coefficients, -survey.mean), not moving.any(), max(iteration, 1))
+
+
+def _floor(diagonal: np.ndarray, rows: int) -> float:
+    """Columns that outnumber the rows act together, with the curvature of a row's squared length.
+
+    Scaling each by its own small size would only scatter the eigenvalues.
+    """
+    return float(np.sort(diagonal[:, 0])[: -rows // 10].sum()) / rows if len(diagonal) > rows else 0
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

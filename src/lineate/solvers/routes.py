@@ -36,7 +36,9 @@ def choose_route(problem: Problem, smooth: bool, fits: int = 1) -> Route:
     wide, dense = source.n_columns > source.n_rows > 1, source.sparse_entries == 0
     # An iterative fit gains from the reduction if it is much smaller, or if that is cheap.
     reducible = squared or source.n_columns > (2 if source.n_rows < 1000 else 8) * source.n_rows
-    if smooth and wide and dense and reducible and source.in_memory:
+    # A small sparse array is solved sooner as a dense one than by hundreds of passes.
+    cheap = squared and source.n_rows**2 * source.n_columns < 2e8 and source.n_columns < 5000
+    if smooth and wide and (dense or cheap) and reducible and source.in_memory:
         return Route.ROW_SPACE
     if not squared:
         return Route.NEWTON

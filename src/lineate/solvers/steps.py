@@ -21,6 +21,7 @@ from lineate.solvers.secants import Secants
 
 _PASSES_FOR_A_FIRST_BUILD = (20, 6)  # of the second and third rungs: the first step up gains most
 _MEMORY_FOR_A_FIRST_BUILD = 80e6
+_PASSES_WORTH_SPARING = 4
 _HISTORY_BYTES = 8e6  # a longer history costs more to apply than it saves
 
 
@@ -96,7 +97,9 @@ class SmoothSteps(Steps):
             cost = passes * self.pass_cost + 10 * NEGLIGIBLE
             if rung.cost(rung.usual_sample()) < cost and rung.memory < memory:
                 first = rung
-        self._climb_to(first)
+        spared = first.cost(first.usual_sample()) - 2 * NEGLIGIBLE
+        dear = first.coupled and spared > _PASSES_WORTH_SPARING * self.pass_cost
+        self._climb_to(self._ladder[0] if dear and objective.survey.uncorrelated else first)
         size = len(objective.l2) * objective.loss.outputs
         length = int(max(_HISTORY_BYTES, self.pass_cost / 4) / (16 * size))
         self._history = Secants(min(max(length, 5), self._longest_history), size)

@@ -1,7 +1,7 @@
 """A first look at the columns: where they lie, how they spread, and how best to store them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -57,6 +57,20 @@ class Survey:
         return np.where(self.spiky, self.reach, np.sqrt(self.variance))
 
     @cached_property
+    def uncorrelated(self) -> bool:
+        """Whether dense columns are nearly so: their correlations then stretch no vector much."""
+        if self.source.sparse_entries or self.spiky.any() or self.far.any():
+            return False
+        block, width = self.probe.features, len(self.mean)
+        scales = 1 / np.sqrt(self.variance + 1e-300)[:, None]
+        signs = np.sign(np.sin(np.arange(1, 4 * width + 1) ** 2)).reshape(width, 4)
+        slopes = signs * scales
+        raw = self.probe.weigh(block.host_raw(np.vstack([slopes, -self.mean @ slopes])))
+        products = block.transposed_product(block.place(raw)) - self.mean[:, None] * raw.sum(axis=1)
+        stretch = np.square(products * scales / self.probe.total_weight()).mean()
+        return bool(stretch < 1.3 + width / len(self.probe))  # Chance alone gives the last term.
+
+    @cached_property
     def far(self) -> np.ndarray:
         return self.mean * self.mean > _FAR * self.variance
 
@@ -78,13 +92,18 @@ def draw_probe(source: Source) -> Rows:
     count = int(min(_PROBE_ROWS, max(_PROBE_BYTES // max(source.row_bytes, 1), 100)))
     if source.n_rows <= 2 * count:
         return source.collect()
-    spots = np.arange(count) * 0.6180339887498949 % 1.0
-    positions = np.sort((spots * source.n_rows).astype(np.intp))
+    positions = (_spots(count) * source.n_rows).astype(np.intp)
     probe = source.gather(partial(_rows_at, positions), whole=True)
     if probe.total_weight() == 0:
         probe.weights = None
     probe.weights = probe.weigh(np.full(count, source.n_rows / count))
     return probe
+
+
+@lru_cache(16)
+def _spots(count: int) -> np.ndarray:
+    """Spread evenly over [0, 1), but with no period that a table could share."""
+    return np.sort(np.arange(count) * 0.6180339887498949 % 1.0)
 
 
 def _rows_at(positions: np.ndarray, rows: Rows) -> Rows:
