@@ -32,15 +32,16 @@ _EXACT = {"solver": "newton-cholesky", "tol": 1e-10}
 
 # A contest, its number of classes, and the shapes at which it runs.
 _SHAPES = {
-    "squares": (_SQUARES, 0, [(100, 2), (10_000, 20), (4_000_000, 2), (6000, 2000)]),
+    "squares": (_SQUARES, 0, [(100, 2), (1000, 100), (10_000, 20), (4_000_000, 2), (6000, 2000)]),
     "ridge": (fits.ridge(), 0, [(100, 10), (2_000_000, 10), (500, 5000)]),
-    "lasso": (_LASSO, 0, [(100, 10), (10_000, 500), (2_000_000, 10)]),
+    "lasso": (_LASSO, 0, [(100, 10), (10_000, 500), (2000, 2000), (2_000_000, 10)]),
     "elastic-net": (_NET, 0, [(10_000, 100)]),
     "logistic": (_LOGISTIC, 2, [(100, 2), (10_000, 20), (3_000_000, 2), (10_000, 500)]),
-    "logistic-wide": (_MANY_TERMS, 2, [(100, 1000), (2000, 5000)]),
+    "logistic-wide": (_MANY_TERMS, 2, [(100, 1000), (1000, 1000), (2000, 5000)]),
     "logistic-l1": (fits.logistic("liblinear glum", l1_ratio=1), 2, [(100, 10), (10_000, 100)]),
     "logistic-net": (fits.logistic("glum saga", l1_ratio=0.5), 2, [(10_000, 100)]),
     "softmax-3": (_SOFTMAX, 3, [(100, 4), (1_000_000, 4)]),
+    "softmax-10": (_SOFTMAX, 10, [(300, 10)]),
     "softmax-20": (_SOFTMAX, 20, [(10_000, 50)]),
     "softmax-200": (_SOFTMAX, 200, [(10_000, 20)]),
     "softmax-l1": (fits.logistic("saga", l1_ratio=1), 5, [(10_000, 20)]),
@@ -105,6 +106,8 @@ def _corners():
     yield "logistic-csc", converted(zipf_words(20_000, 5000), _by_columns), _MANY_TERMS
     iterative = replace(fits.ridge(), peers=fits.ridge().peers[2:])
     yield "ridge-sparse", zipf_words(20_000, 5000, classes=0), iterative
+    yield "ridge-sparse-wide", zipf_words(3000, 30_000, classes=0), iterative
+    yield "logistic-independent-5000x500", synthetic(5000, 500, 2, correlation=0), _MANY_TERMS
     for kind, names in _METRICS.items():
         for name in names.split():
             contest = calls.curve(name) if name.endswith("curve") else calls.metric(name)

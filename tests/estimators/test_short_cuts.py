@@ -63,11 +63,14 @@ def test_wide_ridge_with_nearly_repeated_rows():
 
 @pytest.mark.parametrize("alphas", [[1e-3, 1.0], [1e-8, 1e-2, 1.0, 1e4]], ids=len)
 @pytest.mark.parametrize("columns", [5, 9])
-@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("storage", "units"), [(np.asarray, 0), (np.asarray, 3), (sparse.csr_array, 0)]
+)
 @pytest.mark.parametrize("intercept", [False, True])
-def test_wide_leave_one_out_against_refitting(alphas, columns, storage, intercept):
+def test_wide_leave_one_out_against_refitting(alphas, columns, storage, units, intercept):
     random = np.random.default_rng(0)
     X, y = random.normal(1, size=(6, columns)), random.normal(1e4 * intercept, size=6)
+    X *= np.logspace(-units, units, columns)
     weights = np.array([0.5, 1, 2, 1e3, 1, 3])
     model = RidgeCV(alphas, fit_intercept=intercept, store_cv_results=True)
     model.fit(storage(X), y, weights)

@@ -19,7 +19,8 @@ def solve_by_conjugate_gradients(problem: Problem, limit: int, least_norm: bool)
     diagonal = survey.source.total_weight() * survey.variance[:, None] + objective.l2[:-1]
     scaling = np.zeros_like(objective.l2)
     np.divide(1.0, diagonal, out=scaling[:-1], where=diagonal > 0)
-    floor = _floor(diagonal - objective.l2[:-1], survey.source.n_rows)
+    wide = problem.penalty.l2 and survey.source.n_columns > survey.source.n_rows
+    floor = _floor(diagonal - objective.l2[:-1], survey.source.n_rows) if wide else 0.0
     preconditioner = 1.0 * (scaling > 0) if least_norm else scaling / (1 + floor * scaling)
 
     coefficients = np.zeros((len(scaling), problem.loss.outputs))
@@ -44,7 +45,7 @@ def _floor(diagonal: np.ndarray, rows: int) -> float:
 
     Scaling each by its own small size would only scatter the eigenvalues.
     """
-    return float(np.sort(diagonal[:, 0])[: -rows // 10].sum()) / rows if len(diagonal) > rows else 0
+    return float(np.sort(diagonal[:, 0])[: -rows // 10].sum()) / rows
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -90,13 +90,13 @@ def _from_rows(
 ) -> Summary:
     """With no more rows than terms leverages are near 1, so 1 − h is found directly."""
     rows = problem.source.collect()
-    roots, root = np.sqrt(rows.weigh(np.ones(len(rows)))), None
+    roots = np.sqrt(rows.weigh(np.ones(len(rows))))
     if space is None:
         matrix = rows.features.to_sparse()
-        kernel = (matrix @ matrix.T).toarray()
+        kernel, root = (matrix @ matrix.T).toarray(), None
         kernel += problem.intercept * kernel.trace() / len(kernel) ** 2  # as in a `RowSpace`
     else:
-        kernel, root = space.kernel, lambda: space.root * roots[:, None]
+        kernel, root = space.kernel, lambda: space.root() * roots[:, None]
     if rows.weights is not None:
         kernel = kernel * roots * roots[:, None]
     levels = rows.weigh(rows.targets).sum(axis=1, keepdims=True) / rows.total_weight()
@@ -104,12 +104,10 @@ def _from_rows(
     found = _by_factors(kernel, alphas, sides)
     solved, diagonals = found or _by_spectrum(kernel, root, alphas, sides)
     residuals, ones = solved[:-1], solved[-1]
-    if problem.intercept:
+    if problem.intercept:  # It fits `roots` exactly, so that direction leaves the inverse.
         shares = ones / (ones @ roots)[:, None]
-        residuals, diagonals = (
-            residuals - shares * (residuals @ roots)[..., None],
-            diagonals - shares * ones,
-        )
+        residuals -= shares * (residuals @ roots)[..., None]
+        diagonals -= shares * ones
     return summarise(residuals / np.where(roots > 0, roots * diagonals, np.inf), rows)
 
 

@@ -157,7 +157,7 @@ class Objective:
             self.source, self.loss, self.for_blocks(coefficients), self.shift
         )
         if self.problem.intercept:
-            gradient[:-1] -= self.centre[:, None] * gradient[-1]
+            gradient[:-1] -= np.dot(self.centre[:, None], gradient[-1:])
         else:
             gradient[-1] = 0.0
         if self.problem.penalty.l2:

@@ -182,8 +182,9 @@ class Full(Preconditioner):
 
 
 def _sum_to_zero(step: np.ndarray) -> np.ndarray:
-    if step.shape[1] > 1:
-        step -= step @ np.full((step.shape[1], 1), 1.0 / step.shape[1])
+    if (outputs := step.shape[1]) > 1:
+        # NumPy is slow to broadcast along a short row, so a few outputs each get their own copy.
+        step -= step @ np.full((outputs, outputs if outputs <= 16 else 1), 1.0 / outputs)
     return step
 
 

@@ -63,8 +63,8 @@ class RefreshPolicy:
             return 0.0
         # Decrements jump about, so compare the largest of five with that of the five before.
         pace = max(log(max(recent[:5]) / max(recent[5:])) / 5, 0.1)
-        tolerance = self._objective.problem.tolerance or 1e-7
-        return log(max(recent[5:]) / max(self._enough, tolerance**2 * point.value)) / pace
+        goal = (self._objective.problem.tolerance or 1e-7) ** 2 * point.value
+        return log(max(recent[5:]) / max(goal, self._enough, 1e-200)) / pace
 
     def _has_moved(self, point: Point) -> bool:
         return (

@@ -7,6 +7,7 @@ with X − mean = L Qᵀ for an orthonormal Q, fitting L and multiplying by Q gi
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
+from math import ceil
 
 import numpy as np
 import scipy
@@ -29,9 +30,10 @@ class RowSpace:
         values = self._rows.features.to_dense()
         self._scales = np.ones(values.shape[1]) if scales is None else scales
         self._mean, self._centred = np.zeros(values.shape[1]), np.empty_like(values)
-        count = 2 * -(-values.shape[1] // max(2 * _COLUMNS_AT_A_TIME, 8 * len(values)))
-        step = -(-values.shape[1] // (count if values.size > _CELLS_WORTH_THREADS else 1))
-        spans = [slice(at, at + step) for at in range(0, values.shape[1], step)]
+        height, width = values.shape
+        pairs = ceil(width / max(_COLUMNS_AT_A_TIME, 4 * height) / 2)
+        step = ceil(width / pairs / 2) if values.size > _CELLS_WORTH_THREADS else width
+        spans = [slice(at, at + step) for at in range(0, width, step)]
         self.kernel = kernel = merge_all(ordered_map(partial(self._centre, values), spans))
         if not np.isfinite(kernel.trace()):
             raise wide.source.refuse_non_finite()
@@ -48,15 +50,15 @@ class RowSpace:
             centred /= self._scales[span]
         return centred @ centred.T
 
-    @property
     def root(self) -> np.ndarray:
-        """L."""
-        return self._factors[0]
+        """Columns whose products are the `kernel`, up to a constant that the intercept absorbs."""
+        level = self.wide.intercept * np.sqrt(self.kernel.trace()) / len(self.kernel)
+        return np.pad(self._factors[0], ((0, 0), (0, 1)), constant_values=level)
 
     @cached_property
     def problem(self) -> Problem:
         """The square one."""
-        source = Source.of(replace(self._rows, features=DenseBlock(self.root)))
+        source = Source.of(replace(self._rows, features=DenseBlock(self._factors[0])))
         return replace(self.wide, source=source, penalty=replace(self.wide.penalty, scales=None))
 
     def expand(self, coefficients: np.ndarray) -> np.ndarray:

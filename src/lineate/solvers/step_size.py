@@ -31,10 +31,9 @@ class Geometry:
         # An eigenvalue that counts beside that excess shows in a few rows, and in a few rounds.
         stride = len(probe) // max(8 * batch_size, _FEWEST_ROWS)
         some = probe.take(np.flatnonzero(probe.lots() * stride < 1)) if stride > 1 else probe
+        some = some if some.total_weight() else probe
         rounds = 2 + (digits // 4 if batch_size <= 64 else min(digits, 10))
-        largest = self._largest_eigenvalue(
-            some if some.total_weight() else probe, intercept, rounds
-        )
+        largest = self._largest_eigenvalue(some, intercept, rounds)
         lengths = probe.weigh(probe.features.distances(self.centre, self.gains) + intercept)
         typical = float(lengths @ lengths / (lengths.sum() or 1.0))
         return largest + typical * len(probe) / probe.total_weight() / batch_size

@@ -99,7 +99,9 @@ class SmoothSteps(Steps):
                 first = rung
         spared = first.cost(first.usual_sample()) - 2 * NEGLIGIBLE
         dear = first.coupled and spared > _PASSES_WORTH_SPARING * self.pass_cost
-        self._climb_to(self._ladder[0] if dear and objective.survey.uncorrelated else first)
+        # Without a penalty the whole Hessian is wanted anyway, to recognise separation.
+        needless = dear and objective.problem.penalty.l2 and objective.survey.uncorrelated
+        self._climb_to(self._ladder[0] if needless else first)
         size = len(objective.l2) * objective.loss.outputs
         length = int(max(_HISTORY_BYTES, self.pass_cost / 4) / (16 * size))
         self._history = Secants(min(max(length, 5), self._longest_history), size)

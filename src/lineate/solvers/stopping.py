@@ -69,8 +69,11 @@ class Convergence:
         sizes = np.abs(point.coefficients * units)
         scales = units / np.maximum(sizes, sizes[:-1].max(initial=1e-300) if self._squared else 1.0)
         # Spiky columns and rare classes hardly show in the decrement, so each has its own rate.
-        groups = (
-            [np.append(~spiky, True), np.append(spiky, False)] if spiky.any() else [slice(None)]
+        groups = [np.append(~spiky, True), np.append(spiky, False)] if spiky.any() else [True]
+        # As outputs × terms, since NumPy is quick only along a long contiguous axis.
+        latest, earlier = (
+            np.abs((each * scales).T, order="C")
+            for each in (step, step if previous is None else previous)
         )
         if previous is not None and not self._steps.refreshes_always:
             # A model that was fresh for the last step has since aged by what that did to
@@ -78,8 +81,7 @@ class Convergence:
             rate = max(rate, min(10 * self._objective.raw_size(previous), 0.5))
         worst = 0.0
         for group in groups:
-            now = np.abs(step * scales)[group].max(axis=0)
-            before = now if previous is None else np.abs(previous * scales)[group].max(axis=0)
+            now, before = (latest * group).max(axis=1), (earlier * group).max(axis=1)
             rates = np.maximum(np.minimum(now / (before + 1e-300), 0.5), rate)
             if self._steps.refreshes_always:
                 rates = np.minimum(rates, 30 * rates * rates)  # Newton's method squares the rate.
