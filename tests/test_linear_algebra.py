@@ -28,7 +28,8 @@ def test_secants_apply_the_latest_bfgs_updates(count):
         projection = np.eye(6) - np.outer(move, change) / (move @ change)
         inverse = projection @ inverse @ projection.T + np.outer(move, move) / (move @ change)
     vector = random.normal(size=(3, 2))
-    assert_allclose(secants.solve(vector, diagonal.__mul__).ravel(), inverse @ vector.ravel())
+    found = secants.solve(vector.copy(), lambda each: each * diagonal / 3, scale=3.0)
+    assert_allclose(found.ravel(), inverse @ vector.ravel())
 
 
 @pytest.mark.parametrize("size", [5, 192, 500])

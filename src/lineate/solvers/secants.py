@@ -1,9 +1,11 @@
 """The memory of L-BFGS: recent moves, and the change that each made to the gradient."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy
+
+from lineate.solvers.preconditioners import Inverse
 
 
 class Secants:
@@ -42,15 +44,20 @@ class Secants:
         row = self._order[-1]
         return self._changes[row], self._products[row, row]
 
-    def solve(self, vector: np.ndarray, inverse: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Apply a rough `inverse` of the Hessian, corrected to agree with these secants."""
+    def solve(self, vector: np.ndarray, inverse: Inverse, scale: float = 1.0) -> np.ndarray:
+        """Apply `scale` × a rough `inverse` of the Hessian, corrected to agree with these secants.
+
+        `vector` is overwritten, since copies of a long one would take as long as the products.
+        """
         if not self._order:
-            return inverse(vector)
+            return scale * inverse(vector)
         order, divide = np.array(self._order), scipy.linalg.blas.dtrsv
+        add_product = partial(scipy.linalg.blas.dgemv, overwrite_y=True)
         moves, changes = self._moves[: len(order)], self._changes[: len(order)]
         upper, shares = self._products[order[:, None], order], np.empty(len(order))
         shares[order] = first = divide(upper, (moves @ vector.ravel())[order])
-        result = inverse(vector - (shares @ changes).reshape(vector.shape))
-        lacking = upper.diagonal() * first - (changes @ result.ravel())[order]
+        reduced = add_product(-1.0, changes.T, shares, 1.0, vector.ravel())
+        result = inverse(reduced.reshape(vector.shape)).ravel()
+        lacking = upper.diagonal() * first - scale * (changes @ result)[order]
         shares[order] = divide(upper, lacking, trans=True)
-        return result + (shares @ moves).reshape(vector.shape)
+        return add_product(1.0, moves.T, shares, scale, result).reshape(vector.shape)

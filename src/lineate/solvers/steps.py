@@ -151,6 +151,8 @@ class SmoothSteps(Steps):
         if not ahead or self.objective.source.sparse_entries:
             return False
         full = self._ladder[-1]
+        if full.outputs > 1 and full.memory > _MEMORY_FOR_A_FIRST_BUILD:
+            return False  # One block for each class does nearly as well.
         cost = 1.5 * full.cost(full.usual_sample()) + 15 * self.pass_cost
         if worthwhile := cost < ahead and fits_in_memory(2 * full.memory):
             self._climb_to(full)
@@ -171,7 +173,7 @@ class SmoothSteps(Steps):
         change, curvature = history.latest()
         expected = np.vdot(change, self._inverse(change.reshape(slopes.shape)))
         self._scales.append(scale := curvature / (expected + 1e-300))
-        return history.solve(-slopes, lambda vector: scale * self._inverse(vector))
+        return history.solve(-slopes, self._inverse, scale)
 
 
 class OrthantSteps(SmoothSteps):
