@@ -41,19 +41,18 @@ class InverseHessian:
         return sizes.any(axis=2)
 
 
-def invert_hessian(
-    problem: Problem, coefficients: np.ndarray, moments: Moments | None = None
-) -> InverseHessian:
-    """`moments` are those of the problem's own rows, if the caller has them already."""
+def invert_likelihood(problem: Problem, coefficients: np.ndarray) -> InverseHessian:
     if isinstance(problem.loss, Softmax):
         return _invert_softmax(problem, coefficients)
-    if isinstance(problem.loss, Logistic):
-        # Its Hessian is that of least squares with the curvatures for weights.
-        weigh = partial(_weigh_by_curvature, coefficients)
-        probe = weigh(draw_probe(problem.source))  # in this order, only its own rows are weighed
-        problem = replace(problem, source=problem.source.view(weigh))
-        [moments] = gather_moments(problem.source, problem.intercept, probe=probe)
-    moments = moments or gather_moments(problem.source, problem.intercept)[0]
+    # The logistic Hessian is that of least squares with the curvatures for weights.
+    weigh = partial(_weigh_by_curvature, coefficients)
+    probe = weigh(draw_probe(problem.source))  # in this order, only its own rows are weighed
+    problem = replace(problem, source=problem.source.view(weigh))
+    [moments] = gather_moments(problem.source, problem.intercept, probe=probe)
+    return invert_moments(problem, moments)
+
+
+def invert_moments(problem: Problem, moments: Moments) -> InverseHessian:
     # Where QR costs little, errors get as many digits as the coefficients have.
     cheap = problem.source.n_rows * problem.source.n_columns**2 < 2e7
     limit = 1e5 if isinstance(problem.loss, Logistic) else 1e3

@@ -6,7 +6,12 @@ import numpy as np
 import scipy
 
 from lineate.errors import InputError
-from lineate.inference.covariance import MOST_PARAMETERS, InverseHessian, invert_hessian
+from lineate.inference.covariance import (
+    MOST_PARAMETERS,
+    InverseHessian,
+    invert_likelihood,
+    invert_moments,
+)
 from lineate.inference.likelihood import ErrorKind, Statistics, describe_fit
 from lineate.inference.sandwich import cluster_products, score_products
 from lineate.losses import Softmax, Squared
@@ -107,8 +112,10 @@ def estimate(
     if isinstance(problem.loss, Squared):
         moments = moments or gather_moments(problem.source, problem.intercept)[0]
         known_loss, result.gradient = moments.loss_and_gradient(coefficients) or (None, None)
-    result.inverse = inverse = invert_hessian(problem, coefficients, moments)
-    rank = inverse.root.shape[2]
+        inverse = invert_moments(problem, moments)
+    else:
+        inverse = invert_likelihood(problem, coefficients)
+    result.inverse, rank = inverse, inverse.root.shape[2]
     result.fit = fit = describe_fit(problem, coefficients, rank, errors, moments, known_loss)
     if fit.df_residual <= 0:
         result.note = "Standard errors are left out: there are no more rows than coefficients."

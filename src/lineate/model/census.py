@@ -61,6 +61,9 @@ def _count(
         else:
             present = ~is_absent(values)
             tables.append(np.array([values[present] @ weights[present], weights[present].sum()]))
-    targets = cases.targets
-    totals = class_totals(targets, cases.weights, classes) if classes else targets[None] @ weights
-    return [count_strata(cases, classes)], totals, weight, tuple(tables)
+    totals = strata = count_strata(cases, classes)
+    if not classes:
+        totals = cases.targets[None] @ weights
+    elif cases.weights is not None:
+        totals = class_totals(cases.targets, weights, classes)
+    return [strata], totals, weight, tuple(tables)

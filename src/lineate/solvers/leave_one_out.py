@@ -18,7 +18,7 @@ from lineate.runtime.threads import single_threaded_blas
 from lineate.solvers.factor import factorise
 from lineate.solvers.moments import Moments
 from lineate.solvers.problem import Problem
-from lineate.solvers.row_space import RowSpace, ridge_factor
+from lineate.solvers.row_space import RowSpace, constant_term, ridge_factor
 from lineate.sources import Rows
 
 Summary = TypeVar("Summary")
@@ -94,7 +94,7 @@ def _from_rows(
     if space is None:
         matrix = rows.features.to_sparse()
         kernel, root = (matrix @ matrix.T).toarray(), None
-        kernel += problem.intercept * kernel.trace() / len(kernel) ** 2  # as in a `RowSpace`
+        kernel += constant_term(kernel, problem.intercept)
     else:
         kernel, root = space.kernel, lambda: space.root() * roots[:, None]
     if rows.weights is not None:

@@ -26,7 +26,7 @@ _CELLS_WORTH_THREADS = 200_000
 
 class RowSpace:
     def __init__(self, wide: Problem) -> None:
-        self.wide, self._rows, scales = wide, wide.source.collect(), wide.penalty.scales
+        self._wide, self._rows, scales = wide, wide.source.collect(), wide.penalty.scales
         values = self._rows.features.to_dense()
         self._scales = np.ones(values.shape[1]) if scales is None else scales
         self._mean, self._centred = np.zeros(values.shape[1]), np.empty_like(values)
@@ -37,29 +37,28 @@ class RowSpace:
         self.kernel = kernel = merge_all(ordered_map(partial(self._centre, values), spans))
         if not np.isfinite(kernel.trace()):
             raise wide.source.refuse_non_finite()
-        # Centred rows sum to zero. A constant column, which the intercept absorbs, restores rank.
-        kernel += wide.intercept * kernel.trace() / len(kernel) ** 2
+        kernel += constant_term(kernel, wide.intercept)
 
     @np.errstate(all="ignore")
     def _centre(self, values: np.ndarray, span: slice) -> np.ndarray:
         """Centre and scale some columns, and return their share of the rows' products."""
-        if self.wide.intercept:
+        if self._wide.intercept:
             self._mean[span] = values[:, span].mean(axis=0)
         centred = np.subtract(values[:, span], self._mean[span], out=self._centred[:, span])
-        if self.wide.penalty.scales is not None:
+        if self._wide.penalty.scales is not None:
             centred /= self._scales[span]
         return centred @ centred.T
 
     def root(self) -> np.ndarray:
         """Columns whose products are the `kernel`, up to a constant that the intercept absorbs."""
-        level = self.wide.intercept * np.sqrt(self.kernel.trace()) / len(self.kernel)
+        level = np.sqrt(constant_term(self.kernel, self._wide.intercept))
         return np.pad(self._factors[0], ((0, 0), (0, 1)), constant_values=level)
 
     @cached_property
     def problem(self) -> Problem:
         """The square one."""
         source = Source.of(replace(self._rows, features=DenseBlock(self._factors[0])))
-        return replace(self.wide, source=source, penalty=replace(self.wide.penalty, scales=None))
+        return replace(self._wide, source=source, penalty=replace(self._wide.penalty, scales=None))
 
     def expand(self, coefficients: np.ndarray) -> np.ndarray:
         """The square problem's coefficients, as those of the wide one."""
@@ -67,7 +66,7 @@ class RowSpace:
 
     def solve_ridge(self, penalty: Penalty) -> Solution | None:
         """A short cut for plain, well-conditioned ridge: w = Xᵀ (X Xᵀ + l2 I)⁻¹ y."""
-        wide, rows = self.wide, self._rows
+        wide, rows = self._wide, self._rows
         if not (isinstance(wide.loss, Squared) and penalty.l2 and rows.weights is None):
             return None
         upper, condition = ridge_factor(self.kernel, penalty.l2)
@@ -93,9 +92,14 @@ class RowSpace:
         upper, condition = ridge_factor(self.kernel, 0.0)
         if condition < 1e6:
             return upper.T, lambda slopes: centred.T @ divide(upper, slopes)
-        spanning = centred[_independent_rows(centred, self._mean / self._scales, self.wide)]
+        spanning = centred[_independent_rows(centred, self._mean / self._scales, self._wide)]
         basis = scipy.linalg.qr(spanning.T, mode="economic")[0]
         return centred @ basis, basis.__matmul__
+
+
+def constant_term(kernel: np.ndarray, intercept: bool) -> float:
+    """Centred rows sum to zero. A constant column, which the intercept absorbs, restores rank."""
+    return intercept * kernel.trace() / len(kernel) ** 2
 
 
 def ridge_factor(kernel: np.ndarray, l2: float) -> tuple[np.ndarray, float]:
