@@ -114,3 +114,19 @@ def test_the_table_names_its_terms(penguins):
     X, y = frame[["sex", "bill_depth_mm"]], frame["body_mass_g"]
     lines = str(infer(LinearRegression().fit(X, y), X, y)).splitlines()
     assert [line.split()[0] for line in lines[1:]] == ["intercept", "sex=male", "bill_depth_mm"]
+
+
+@pytest.mark.parametrize("errors", ["hc1", "hc3", "cluster"])
+@pytest.mark.parametrize(("classes", "gap"), [(0, 1e-8), (0, 1e-5), (2, 1e-5), (3, 1e-4)])
+def test_robust_errors_of_nearly_collinear_columns(errors, classes, gap):
+    """A column's error is the same whether it comes as x + d beside x, or as d beside x."""
+    apart, y = make_problem(600, 3, classes)
+    close = np.c_[apart[:, :2], apart[:, 0] + gap * apart[:, 2]]
+    apart[:, 2] = close[:, 2] - close[:, 0]
+    model, weights = unpenalised(classes), 1.0 + np.arange(600) % 3
+    options = {"cluster": np.arange(600) // 7} if errors == "cluster" else {"errors": errors}
+    found, expected = (
+        infer(model.fit(X, y, weights), X, y, sample_weight=weights, **options).std_errors[..., -2:]
+        for X in (close, apart)
+    )
+    assert_allclose(found, expected, rtol=1e-6)

@@ -28,6 +28,7 @@ class InverseHessian:
     centre: np.ndarray
     root: np.ndarray  # outputs × terms × rank
     null: np.ndarray  # outputs × terms × any: directions that change no prediction
+    condition: float  # of the Hessian, scaled to a unit diagonal
 
     def uncentred(self, array: np.ndarray) -> np.ndarray:
         """`root` or `null`, for the intercept at X = 0."""
@@ -61,7 +62,7 @@ def invert_moments(problem: Problem, moments: Moments) -> InverseHessian:
     root, null = np.zeros((terms, rank + problem.intercept)), np.zeros((terms, terms - 1 - rank))
     root[:-1, :rank], root[-1, rank:] = factor.inverse_root(), moments.weight**-0.5
     null[:-1] = _null(factor)
-    return InverseHessian(moments.centre, root[None], null[None])
+    return InverseHessian(moments.centre, root[None], null[None], factor.condition)
 
 
 def _null(factor: Factor) -> np.ndarray:
@@ -81,4 +82,4 @@ def _invert_softmax(problem: Problem, coefficients: np.ndarray) -> InverseHessia
     present = np.tile(np.append(survey.variance > 0, problem.intercept), outputs)
     factor = cholesky_factor(blocks.reshape(outputs * terms, -1) * present * present[:, None])
     root, null = (a.reshape(outputs, terms, -1) for a in (factor.inverse_root(), _null(factor)))
-    return InverseHessian(survey.mean, root, null)
+    return InverseHessian(survey.mean, root, null, factor.condition)

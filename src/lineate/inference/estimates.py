@@ -143,12 +143,11 @@ def _robust_middle(
     fit: Statistics,
     clusters: int,
 ) -> np.ndarray:
-    rank = inverse.root.shape[2]
-    count, root = fit.df_residual + rank, inverse.root.reshape(-1, rank)
+    count = fit.df_residual + inverse.root.shape[2]
     if fit.errors == "cluster":
         middle = cluster_products(problem, coefficients, inverse, clusters)
         correction = clusters / (clusters - 1) * (count - 1) / fit.df_residual
     else:
         middle = score_products(problem, coefficients, inverse, leverage=fit.errors == "hc3")
         correction = count / fit.df_residual if fit.errors == "hc1" else 1.0
-    return correction * (root.T @ middle @ root)
+    return correction * middle

@@ -1,6 +1,7 @@
 """The middle of robust covariance matrices: the sum of the outer products of the rows' scores.
 
-A row of weight w counts as w identical rows.
+A row of weight w counts as w identical rows. Scores are whitened: multiplied by the root of the
+inverse Hessian. Doing that after the products is quicker, but squares the loss of digits.
 """
 
 from functools import partial
@@ -15,15 +16,20 @@ from lineate.solvers import Problem
 from lineate.solvers.objective import move_intercept
 from lineate.sources import Rows
 
+_MOST_CONDITION_TO_WHITEN_LATE = 1e6
+
 
 def score_products(
     problem: Problem, coefficients: np.ndarray, inverse: InverseHessian, leverage: bool
 ) -> np.ndarray:
     """HC0's sum or, with `leverage`, HC3's: each score as if its row had been left out."""
     outputs, terms, rank = inverse.root.shape
-    summarise = partial(_score_products, problem.loss, coefficients, inverse, leverage)
-    per_row = outputs * (rank // 4 if leverage else outputs)
-    return problem.source.reduce(summarise, per_row + 1, 8 * (outputs * terms) ** 2)
+    early = inverse.condition > _MOST_CONDITION_TO_WHITEN_LATE
+    summarise = partial(_score_products, problem.loss, coefficients, inverse, leverage, early)
+    per_row = outputs * (rank // 4 if leverage or early else outputs)
+    products = problem.source.reduce(summarise, per_row + 1, 8 * (outputs * terms) ** 2)
+    root = inverse.root.reshape(-1, rank)
+    return products if early else root.T @ products @ root
 
 
 def cluster_products(
@@ -37,7 +43,8 @@ def cluster_products(
     scores = scores.reshape(clusters, len(inverse.root), -1)
     if problem.source.sparse_entries:
         scores[..., :-1] -= scores[..., -1:] * inverse.centre
-    return scores.reshape(clusters, -1).T @ scores.reshape(clusters, -1)
+    whitened = scores.reshape(clusters, -1) @ inverse.root.reshape(-1, inverse.root.shape[2])
+    return whitened.T @ whitened
 
 
 def _slopes(loss: Loss, coefficients: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -47,11 +54,19 @@ def _slopes(loss: Loss, coefficients: np.ndarray, rows: Rows) -> tuple[np.ndarra
 
 
 def _score_products(
-    loss: Loss, coefficients: np.ndarray, inverse: InverseHessian, leverage: bool, rows: Rows
+    loss: Loss,
+    coefficients: np.ndarray,
+    inverse: InverseHessian,
+    leverage: bool,
+    whiten: bool,
+    rows: Rows,
 ) -> np.ndarray:
     raw, slopes = _slopes(loss, coefficients, rows)
     if leverage:
         slopes = _as_if_left_out(loss, raw, slopes, inverse, rows)
+    if whiten:
+        scores = np.einsum("ki,kri->ri", slopes, _whitened(inverse, rows))
+        return rows.weigh(scores) @ scores.T
     outputs, terms = inverse.root.shape[:2]
     first, second = np.triu_indices(outputs)
     weights = rows.weigh(slopes[first] * slopes[second])
@@ -63,13 +78,18 @@ def _score_products(
     return blocks.reshape(outputs * terms, -1)
 
 
+def _whitened(inverse: InverseHessian, rows: Rows) -> np.ndarray:
+    """Outputs × rank × rows."""
+    return np.array(
+        [rows.features.host_raw(move_intercept(root, -inverse.centre)) for root in inverse.root]
+    )
+
+
 def _as_if_left_out(
     loss: Loss, raw: np.ndarray, slopes: np.ndarray, inverse: InverseHessian, rows: Rows
 ) -> np.ndarray:
     """(I − A V)⁻¹ slope, for a row's curvature A and its raw predictions' covariance V."""
-    spread = np.array(
-        [rows.features.host_raw(move_intercept(root, -inverse.centre)) for root in inverse.root]
-    )
+    spread = _whitened(inverse, rows)
     variances = np.einsum("kri,lri->ikl", spread, spread)
     identity = np.eye(len(slopes))
     if isinstance(loss, Softmax):
