@@ -73,7 +73,7 @@ def test_grams_and_summaries(block, matrix, precision, tolerance):
     assert_allclose(summary.squares, np.square(matrix - centre).T @ weights[:1].T)
     origin = np.zeros_like(centre)
     assert_allclose(block.summarise(None, origin).reach, np.abs(matrix).max(axis=0))
-    assert_allclose(block.distances(origin, centre), np.square(matrix) @ centre)
+    assert_allclose(to_host(block.distances(origin, centre)), np.square(matrix) @ centre)
 
 
 def test_rows_and_columns(block, matrix):

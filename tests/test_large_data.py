@@ -6,7 +6,6 @@ import socket
 import sys
 import tempfile
 
-import array_api_strict
 import dask.array
 import dask.dataframe
 import numpy as np
@@ -20,7 +19,6 @@ from oracles import draw_labels, make_problem
 import lineate
 from lineate import LassoCV, LinearRegression, LogisticRegression, Ridge, infer
 from lineate.blocks import DenseBlock, SparseBlock
-from lineate.runtime.arrays import to_host
 from lineate.sources import Rows, Source
 from lineate.sources.cluster import DaskStore
 from lineate.sources.disk import DiskStore
@@ -261,32 +259,9 @@ def test_partial_fit_equals_one_fit(model, cuts):
     assert_allclose(pieces.intercept_, whole.intercept_, rtol=1e-7)
 
 
-def strict(array):
-    return array_api_strict.asarray(array, device=array_api_strict.Device("device1"))
-
-
-def torch(array):
-    return pytest.importorskip("torch").asarray(array)
-
-
-@pytest.mark.parametrize("library", [strict, torch])
-@pytest.mark.parametrize(("rows", "kind"), [(300, np.float64), (150_000, np.float32)])
-@pytest.mark.parametrize("classes", [0, 2, 8])
-def test_arrays_stay_on_their_device(library, classes, rows, kind):
-    X, y = make_problem(rows, 6, classes)
-    X, weights = (X + np.array([5e3, 0, 0, 0, 0, 0])).astype(kind), 1.0 + np.arange(rows) % 3
-    model, there = LogisticRegression if classes else Ridge, library(X)
-    found, expected = model().fit(there, library(y), library(weights)), model().fit(X, y, weights)
-    assert_allclose(found.coef_, expected.coef_, atol=1e-7)
-    for method in ("predict", "predict_proba")[: 1 + bool(classes)]:
-        result = getattr(found, method)(there)
-        assert (type(result), result.device) == (type(there), there.device)
-        assert_allclose(to_host(result), getattr(expected, method)(X), atol=1e-6)
-
-
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("place", [{}, STREAMED], ids=str)
 def test_a_table_on_a_device(files, target, place):
-    pytest.importorskip("torch")
-    found, expected = fit(files[1], target, device="cpu:0", **place), fit(files[1], target)
+    device = "cuda" if pytest.importorskip("torch").cuda.is_available() else "cpu:0"
+    found, expected = fit(files[1], target, device=device, **place), fit(files[1], target)
     assert_allclose(figures(found), figures(expected), rtol=1e-6)

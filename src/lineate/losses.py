@@ -1,7 +1,7 @@
 """The three losses, as functions of raw predictions. Nothing here knows X.
 
 Raw predictions are laid out as outputs × rows, which makes each step a long contiguous loop.
-`evaluate` and `mean` run on any device; curvatures are asked for on samples, on the host.
+They may be on any device, and results by row stay there.
 """
 
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lineate.runtime.arrays import Array, namespace, row_sums
+from lineate.runtime.arrays import Array, namespace, row_sums, take_rows
 
 _LARGEST_EXPONENT = 700.0  # exp overflows at 709.8
 _UNSEEN_SHARE = 1e-12
@@ -47,7 +47,7 @@ class Loss(ABC):
         """Each row's loss, and its derivative with respect to `raw`."""
 
     @abstractmethod
-    def curvatures(self, raw: np.ndarray) -> np.ndarray:
+    def curvatures(self, raw: Array) -> Array:
         """The second derivative with respect to each raw prediction."""
 
     @abstractmethod
@@ -58,10 +58,10 @@ class Loss(ABC):
         """The weighted sum of each target, or the weight of each class."""
         return class_totals(targets, weights, max(self.outputs, 2))
 
-    def total(self, raw: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> float:
+    def total(self, raw: Array, targets: Array, weights: Array | None) -> float:
         """The weighted sum of the losses."""
         losses = self.rowwise(raw, targets)[0]
-        return float((losses if weights is None else losses * weights).sum())
+        return float(row_sums(losses if weights is None else losses * weights).sum())
 
     def evaluate(self, raw: Array, targets: Array, weights: Array | None) -> tuple[float, Array]:
         """The weighted sum of the losses, and its derivative with respect to `raw`."""
@@ -86,8 +86,8 @@ class Squared(Loss):
         errors = raw - targets
         return 0.5 * errors * errors, errors
 
-    def curvatures(self, raw: np.ndarray) -> np.ndarray:
-        return np.ones(raw.shape)
+    def curvatures(self, raw: Array) -> Array:
+        return namespace(raw).ones_like(raw)
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
         return mean
@@ -114,9 +114,10 @@ class Logistic(Loss):
         odds *= signs
         return losses, odds
 
-    def curvatures(self, raw: np.ndarray) -> np.ndarray:
-        small = np.exp(-np.abs(raw))
-        return small / np.square(1.0 + small)
+    def curvatures(self, raw: Array) -> Array:
+        xp = namespace(raw)
+        small = xp.exp(-xp.abs(raw))
+        return small / xp.square(1.0 + small)
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
         return np.diff(np.log(mean + _UNSEEN_SHARE))
@@ -147,7 +148,7 @@ class Softmax(Loss):
         slopes -= targets
         return losses, slopes
 
-    def curvatures(self, raw: np.ndarray) -> np.ndarray:
+    def curvatures(self, raw: Array) -> Array:
         probabilities = self.mean(raw)
         return probabilities * (1.0 - probabilities)
 
@@ -155,11 +156,12 @@ class Softmax(Loss):
     def pairs(self) -> tuple[np.ndarray, ...]:
         return np.triu_indices(self.outputs, 1)
 
-    def pair_curvatures(self, raw: np.ndarray) -> np.ndarray:
+    def pair_curvatures(self, raw: Array) -> Array:
         """p_k p_l for each k < l. A row's Hessian is the sum of these × (e_k − e_l)(e_k − e_l)ᵀ."""
         probabilities = self.mean(raw)
-        first, second = self.pairs
-        return probabilities[first] * probabilities[second]
+        first, second = (take_rows(probabilities, classes) for classes in self.pairs)
+        first *= second
+        return first
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
         logarithms = np.log(mean + _UNSEEN_SHARE)

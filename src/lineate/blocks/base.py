@@ -9,6 +9,8 @@ import numpy as np
 
 from lineate.runtime.arrays import Array, to_host
 
+GOLDEN_STEP = 0x9E3779B9
+
 
 @dataclass(frozen=True)
 class ColumnSummary:
@@ -42,9 +44,8 @@ class ColumnSummary:
 class Block(ABC):
     """A matrix of rows × columns that is never changed.
 
-    Coefficients are columns × outputs and per-row values are outputs × rows. Arguments and results
-    are host arrays, apart from the per-row values of `product` and `transposed_product`, which stay
-    on the block's device.
+    Coefficients are columns × outputs and per-row values are outputs × rows. Results by row stay on
+    the block's device, and arguments by row may be there already. All else is on the host.
     """
 
     shape: tuple[int, int]
@@ -52,6 +53,7 @@ class Block(ABC):
     sparse_entries: float = 0.0
     compiled = True  # whether the whole input is large enough to repay loading Numba
     ideal_bytes = 4 << 20  # stays in the shared cache between the two products of a pass
+    threaded = True  # whether a pass gains from the thread pool
 
     @abstractmethod
     def take(self, rows: slice | np.ndarray) -> Self:
@@ -84,7 +86,7 @@ class Block(ABC):
     @abstractmethod
     def grams(
         self,
-        weights: np.ndarray | None,
+        weights: Array | None,
         centre: np.ndarray,
         targets: np.ndarray | None = None,
         precision: type = np.float64,
@@ -92,11 +94,11 @@ class Block(ABC):
         """Zᵀ diag(w) Z with Z = [X − centre, targetsᵀ, 1], for each row w ≥ 0 of `weights`."""
 
     @abstractmethod
-    def summarise(self, weights: np.ndarray | None, centre: np.ndarray) -> ColumnSummary:
+    def summarise(self, weights: Array | None, centre: np.ndarray) -> ColumnSummary:
         """Column sums about `centre`, for each row of `weights`."""
 
     @abstractmethod
-    def distances(self, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    def distances(self, centre: np.ndarray, scales: np.ndarray) -> Array:
         """Σ scales × (x − centre)² for each row. Sparse columns are measured from zero."""
 
     @abstractmethod
@@ -109,14 +111,22 @@ class Block(ABC):
 
         return csr_array(self.to_dense())
 
-    def place(self, values: np.ndarray) -> Array:
-        """Per-row values on the block's device."""
+    def place(self, values: Array) -> Array:
+        """`values` on the block's device."""
         return values
+
+    def lots(self, start: int) -> Array:
+        """The fractions of (start + 1) × the golden ratio, (start + 2) × it, ... to 32 bits."""
+        steps = np.arange(self.shape[0], dtype=np.uint32)
+        steps += np.uint32((start + 1) % 2**32)
+        steps *= np.uint32(GOLDEN_STEP)
+        return steps * 2.0**-32
 
     def raw(self, coefficients: np.ndarray) -> Array:
         """Raw predictions, for coefficients whose last row is the intercept."""
+        intercepts = self.place(coefficients[-1][:, None])  # now, or it waits for the product
         raw = self.product(coefficients[:-1])
-        raw += self.place(coefficients[-1][:, None])
+        raw += intercepts
         return raw
 
     def host_raw(self, coefficients: np.ndarray) -> np.ndarray:

@@ -1,17 +1,19 @@
 """A dense array that stays on its device, through the array API standard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from lineate.blocks.base import Block, ColumnSummary
+from lineate.blocks.base import GOLDEN_STEP, Block, ColumnSummary
 from lineate.blocks.dense import DenseBlock
-from lineate.runtime.arrays import Array, beside, namespace, to_host
+from lineate.runtime.arrays import Array, beside, namespace, row_sums, take_rows, to_host
 
 
 class DeviceBlock(Block):
-    ideal_bytes = 512 << 20  # A GPU is slowed by many small launches, not by its cache.
+    ideal_bytes = 1 << 30  # A GPU is slowed by many small launches, not by its cache.
+    threaded = False  # The current device and stream belong to the caller's thread.
 
     def __init__(self, values: Array) -> None:
         self.values = values
@@ -25,13 +27,21 @@ class DeviceBlock(Block):
     def _double(self) -> Array:
         return self._xp.astype(self.values, self._xp.float64, copy=False)
 
-    def place(self, values: np.ndarray) -> Array:
+    def _ones(self) -> Array:
+        return self._xp.ones((1, self.shape[0]), dtype=self._xp.float64, device=self.values.device)
+
+    def place(self, values: Array) -> Array:
         return beside(values, self.values)
+
+    def lots(self, start: int) -> Array:
+        xp, first = self._xp, start + 1
+        rows = xp.arange(first, first + self.shape[0], dtype=xp.int64, device=self.values.device)
+        return xp.astype(rows * GOLDEN_STEP & 0xFFFFFFFF, xp.float64) * 2.0**-32
 
     def take(self, rows: slice | np.ndarray) -> Self:
         if isinstance(rows, slice):
             return type(self)(self.values[rows, :])
-        return type(self)(self._xp.take(self.values, self.place(rows), axis=0))
+        return type(self)(take_rows(self.values, rows))
 
     def select(self, columns: np.ndarray) -> Self:
         return type(self)(self._xp.take(self.values, self.place(columns), axis=1))
@@ -49,41 +59,51 @@ class DeviceBlock(Block):
         return self.place(coefficients.T) @ self._double().T
 
     def transposed_product(self, values: Array) -> np.ndarray:
-        return to_host(values @ self._double()).T
+        return to_host(self.place(values) @ self._double()).T
 
     def grams(
         self,
-        weights: np.ndarray | None,
+        weights: Array | None,
         centre: np.ndarray,
         targets: np.ndarray | None = None,
         precision: type = np.float64,
     ) -> np.ndarray:
-        xp, ones = self._xp, np.ones((1, self.shape[0]))
-        extras = ones if targets is None else np.concatenate([targets, ones])
-        rows = xp.concat([self.shifted(centre).values, self.place(extras.T)], axis=1)
-        grams = []
-        for row_weights in ones if weights is None else weights:
-            used = np.flatnonzero(row_weights)
-            roots = self.place(np.sqrt(row_weights[used])[:, None])
-            weighted = xp.take(rows, self.place(used), axis=0) * roots
-            weighted = xp.astype(weighted, getattr(xp, np.dtype(precision).name), copy=False)
-            grams.append(weighted.T @ weighted)
-        return to_host(xp.stack(grams))
+        xp, rows = self._xp, self._augmented(centre, targets, np.dtype(precision).name)
+        sets = [rows] if weights is None else _weighted(rows, self.place(weights))
+        return to_host(xp.stack([weighted.T @ weighted for weighted in sets]))
 
-    def summarise(self, weights: np.ndarray | None, centre: np.ndarray) -> ColumnSummary:
-        weights = np.ones((1, self.shape[0])) if weights is None else weights
-        placed, deviations = self.place(weights), self.shifted(centre).values
-        squares = deviations * deviations
-        return ColumnSummary(
-            weights.sum(axis=1),
-            to_host(placed @ deviations).T,
-            to_host(placed @ squares).T,
-            np.sqrt(to_host(self._xp.max(squares, axis=0))),
-        )
+    def _augmented(self, centre: np.ndarray, targets: np.ndarray | None, precision: str) -> Array:
+        """[X − centre, targetsᵀ, 1]."""
+        xp, kind = self._xp, getattr(self._xp, precision)
+        deviations = xp.astype(self.shifted(centre).values, kind, copy=False)
+        extras = [self._ones()] if targets is None else [self.place(targets), self._ones()]
+        return xp.concat([deviations, *(xp.astype(extra.T, kind) for extra in extras)], axis=1)
 
-    def distances(self, centre: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    def summarise(self, weights: Array | None, centre: np.ndarray) -> ColumnSummary:
+        weights = self._ones() if weights is None else self.place(weights)
         deviations = self.shifted(centre).values
-        return to_host((deviations * deviations) @ self.place(scales))
+        sums = to_host(weights @ deviations).T
+        deviations *= deviations
+        reach = np.sqrt(to_host(self._xp.max(deviations, axis=0)))
+        return ColumnSummary(row_sums(weights), sums, to_host(weights @ deviations).T, reach)
+
+    def distances(self, centre: np.ndarray, scales: np.ndarray) -> Array:
+        deviations = self.shifted(centre).values
+        deviations *= deviations
+        return deviations @ self.place(scales)
 
     def to_dense(self) -> np.ndarray:
         return to_host(self._double())
+
+
+def _weighted(rows: Array, weights: Array) -> Iterator[Array]:
+    """For each set of weights, the rows that have any, times its root."""
+    xp = namespace(rows)
+    # Counts make the host wait for the device, so those of every set are found at once.
+    ends = np.cumsum(to_host(xp.count_nonzero(weights, axis=1))).tolist()
+    sets, used = xp.nonzero(weights)
+    roots = xp.astype(xp.sqrt(weights[sets, used]), rows.dtype)[:, None]
+    for first, last in pairwise([0, *ends]):
+        chosen = take_rows(rows, used[first:last])
+        chosen *= roots[first:last, :]
+        yield chosen

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from lineate.blocks import Block, DenseBlock, DeviceBlock, SparseBlock
 from lineate.errors import InputError
 from lineate.estimators.frames import Coded, Columns, code_series, is_frame, refuse_non_finite
-from lineate.runtime.arrays import is_foreign, to_host
+from lineate.runtime.arrays import as_small_integers, is_foreign, to_host
 from lineate.runtime.labels import encode_labels
 
 Task = Literal["values", "one value", "labels", "labels or probabilities"]
@@ -29,7 +29,7 @@ def read_features(X: Any) -> Block | Columns:
         return DenseBlock(X)
     if is_frame(X):
         return Columns.of(X)
-    if is_foreign(X) and not hasattr(X, "to_pandas"):
+    if is_foreign(X):
         if X.ndim != 2:
             raise InputError(f"Expected 2D array for X, got {X.ndim}D array instead.")
         return DeviceBlock(X.detach() if hasattr(X, "detach") else X)
@@ -101,6 +101,9 @@ def read_targets(y: Any, rows: int, task: Task) -> tuple[np.ndarray, np.ndarray 
         _check_length(len(coded.codes), "y", rows)
         classes, order = encode_labels(np.array(coded.values, dtype=object))
         return order.take(coded.codes), classes
+    if task.startswith("labels") and (narrow := as_small_integers(y)) is not None:
+        codes, classes = _read_labels(_as_array(narrow, "y", rows), y)
+        return codes, classes.astype(to_host(y[:1]).dtype)
     array = _as_array(y, "y", rows)
     if array.ndim == 2 and array.shape[1] > 1 and task == "labels or probabilities":
         return _read_probabilities(_finite(array, "y", y)), np.arange(array.shape[1])

@@ -12,6 +12,7 @@ from lineate.estimators.fitting import fitting
 from lineate.estimators.logistic import LikelihoodClassifier
 from lineate.estimators.parameters import Rule, one_of
 from lineate.estimators.searching import Plan, Search
+from lineate.runtime.arrays import off_device
 from lineate.solvers import Problem, Solution, solve
 from lineate.solvers.objective import total_loss
 
@@ -152,4 +153,4 @@ class LogisticRegressionCV(LikelihoodClassifier, Search):
         extras = self._route(sample_weight, score_params, "score")[1]
         if self.scoring is None:
             return super().score(X, y, **extras)
-        return get_scorer(self.scoring)(self, X, y, **extras)
+        return get_scorer(self.scoring)(self, off_device(X), off_device(y), **extras)

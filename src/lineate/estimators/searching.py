@@ -19,6 +19,7 @@ from lineate.errors import InputError
 from lineate.estimators.base import LinearModel
 from lineate.estimators.inputs import is_dask, is_vector
 from lineate.estimators.training import Training
+from lineate.runtime.arrays import is_foreign, off_device, take_rows, to_host
 from lineate.solvers import Problem, Solution
 from lineate.solvers.validation import CrossValidator, Split
 from lineate.sources import Rows, Source
@@ -97,7 +98,8 @@ class Search(LinearModel):
         self, sample_weight: Any, params: dict[str, Any], method: str = "fit"
     ) -> tuple[Any, dict[str, Any]]:
         """The keyword arguments of the splitter and of the scorer."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        weights = {} if sample_weight is None else {"sample_weight": off_device(sample_weight)}
+        params = {name: off_device(value) for name, value in params.items()}
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, method, **weights, **params)
             scored = getattr(self, "scoring", None) is not None
@@ -123,6 +125,7 @@ class Search(LinearModel):
         splits: list[Split] = []
         tests, complementary = [], True
         tested = np.zeros(rows, np.int32)
+        y = off_device(y)
         for train, test in self._split(training, X, y, for_splitter):
             counts = _count(np.asarray(train), rows), _count(np.asarray(test), rows)
             if not (counts[0].any() and counts[1].any()):
@@ -143,7 +146,7 @@ class Search(LinearModel):
         classifier = is_classifier(self)
         if is_dask(X) or classifier:
             y = all_targets(training.source).T
-        X = np.empty((training.source.n_rows, 0)) if is_dask(X) else X
+        X = np.empty((training.source.n_rows, 0)) if is_dask(X) or is_foreign(X) else X
         # By default there are five folds, or fewer if no class could be in all of them.
         default = min(max(np.bincount(y).max(), 2), 5) if classifier else 5
         splitter = check_cv(default if self.cv is None else self.cv, y, classifier=classifier)
@@ -169,7 +172,8 @@ class Search(LinearModel):
             scorer = _knowing_classes(scorer, plan.training.classes)
         rows, flat = plan.training.source.n_rows, is_vector(y) and not is_classifier(self)
         X = X.tocsr() if hasattr(X, "tocsr") else X
-        held_out = _safe_indexing(X, test), _safe_indexing(y, test)
+        X = to_host(take_rows(X, np.asarray(test))) if is_foreign(X) else _safe_indexing(X, test)
+        held_out = X, _safe_indexing(y, test)
         extras = {
             name: _safe_indexing(value, test) if np.shape(value)[:1] == (rows,) else value
             for name, value in plan.score_parameters.items()

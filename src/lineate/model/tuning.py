@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from lineate.losses import Squared
+from lineate.runtime.arrays import true_positions
 from lineate.runtime.memory import affordable_memory
 from lineate.solvers import Penalty, Problem
 from lineate.solvers.validation import CrossValidator, Split
@@ -64,4 +65,4 @@ def _sampled(problem: Problem) -> Problem:
 
 
 def _draw(share: float, rows: Rows) -> Rows:
-    return rows.take(np.flatnonzero(rows.lots() < share))
+    return rows.take(true_positions(rows.lots() < share))

@@ -12,10 +12,11 @@ import numpy as np
 
 from lineate.blocks import Block, ColumnSummary
 from lineate.losses import Loss, Softmax, Squared
+from lineate.runtime.arrays import Array, beside, namespace, row_sums, take_rows, true_positions
 from lineate.solvers.objective import Objective
 from lineate.sources import Rows
 
-Curvatures = Callable[[np.ndarray], np.ndarray]  # raw predictions to terms × rows
+Curvatures = Callable[[Array], Array]  # raw predictions to terms × rows
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Rarity:
         scales = np.divide(1.0, spread, out=np.zeros_like(spread), where=survey.variance > 0)
         return cls(survey.mean, scales / max(scales @ survey.variance, 1.0))
 
-    def __call__(self, block: Block) -> np.ndarray:
+    def __call__(self, block: Block) -> Array:
         return 0.5 + 0.5 * block.distances(self.centre, self.scales)
 
 
@@ -50,22 +51,26 @@ class RowCurvatures:
     largest: float = 1.0  # no curvature exceeds this
     rarity: Rarity | None = None
 
-    def __call__(self, rows: Rows) -> tuple[Block, np.ndarray]:
+    def __call__(self, rows: Rows) -> tuple[Block, Array]:
         if self.rates is None:
             return rows.features, self._exact(rows)
-        rarity = np.ones(len(rows)) if self.rarity is None else self.rarity(rows.features)
-        bars = rows.lots() / rarity
-        candidates = np.flatnonzero(bars < rows.weigh(self.largest * self.rates.max()))
-        if len(candidates) < len(rows) // 3:
-            rows, bars, rarity = rows.take(candidates), bars[candidates], rarity[candidates]
+        bars = rows.lots()
+        xp, rates = namespace(bars), beside(self.rates, bars)
+        rarity = xp.ones_like(bars) if self.rarity is None else self.rarity(rows.features)
+        bars /= rarity
+        possible = bars < rows.weigh(beside(self.largest * self.rates.max(axis=0), bars))
+        if xp.count_nonzero(possible) < len(rows) // 3:
+            candidates = true_positions(possible)
+            rows, there = rows.take(candidates), beside(candidates, bars)
+            bars, rarity = bars[there], rarity[there]
         weights = self._exact(rows)
-        kept = weights * self.rates > bars
-        return rows.features, np.maximum(weights, 1.0 / (self.rates * rarity)) * kept
+        kept = weights * rates > bars
+        return rows.features, xp.where(kept, xp.maximum(weights, 1.0 / (rates * rarity)), 0.0)
 
-    def _exact(self, rows: Rows) -> np.ndarray:
+    def _exact(self, rows: Rows) -> Array:
         if self.coefficients is None:
             return rows.weigh(np.ones((1, len(rows))))
-        raw = rows.features.shifted(self.shift).host_raw(self.coefficients)
+        raw = rows.features.shifted(self.shift).raw(self.coefficients)
         return rows.weigh(self.curvatures(raw))
 
 
@@ -87,10 +92,6 @@ class Hessian:
     def sampled(self) -> bool:
         objective = self.objective
         return self.sample < np.inf or objective.source.n_rows < objective.survey.source.n_rows
-
-    def _probe_raw(self) -> np.ndarray:
-        block = self.objective.survey.probe.features
-        return block.shifted(self.objective.shift).host_raw(self.coefficients)
 
     def by_class(self, classes: np.ndarray) -> np.ndarray:
         """The blocks on the diagonal that belong to these classes."""
@@ -127,7 +128,8 @@ class Hessian:
             fixed = isinstance(objective.loss, Squared)
             return RowCurvatures(curvatures, None if fixed else self.coefficients, objective.shift)
         probe = objective.survey.probe
-        masses = probe.weigh(curvatures(self._probe_raw())).sum(axis=1, keepdims=True)
+        raw = probe.features.shifted(objective.shift).raw(self.coefficients)
+        masses = row_sums(probe.weigh(curvatures(raw)))[:, None]
         masses = masses.sum(keepdims=True) if pooled else masses
         # The probe may miss every uncertain row, so allow for one that it did not see.
         rates = self.sample / (masses + 0.1 * probe.total_weight() / len(probe))
@@ -147,8 +149,8 @@ class Hessian:
         return grams
 
 
-def _of_classes(loss: Loss, classes: np.ndarray, raw: np.ndarray) -> np.ndarray:
-    return loss.curvatures(raw)[classes]
+def _of_classes(loss: Loss, classes: np.ndarray, raw: Array) -> Array:
+    return take_rows(loss.curvatures(raw), classes)
 
 
 def _grams(

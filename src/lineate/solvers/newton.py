@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from lineate.losses import Squared
+from lineate.runtime.arrays import namespace, take_rows, to_host, true_positions
 from lineate.runtime.memory import affordable_memory
 from lineate.solvers.costs import NEGLIGIBLE
 from lineate.solvers.hessian import Rarity
@@ -154,10 +155,11 @@ def _rough_fit(objective: Objective, steps: Steps) -> tuple[np.ndarray, Objectiv
 
 
 def _draw_pilot(rates: np.ndarray, rarity: Rarity | None, rows: Rows) -> Rows:
-    chances = rows.weigh(rates[rows.targets] if len(rates) > 1 else np.full(len(rows), rates[0]))
-    if rarity is not None:
-        chances *= rarity(rows.features)
-    kept = np.flatnonzero(rows.lots() < chances)
+    lots, chances = rows.lots(), rows.features.place(rates)
+    xp = namespace(lots)
+    chances = take_rows(chances, rows.targets) if len(rates) > 1 else xp.ones_like(lots) * chances
+    chances = rows.weigh(chances if rarity is None else chances * rarity(rows.features))
+    kept = true_positions(lots < chances)
     sample = rows.take(kept)
-    sample.weights = sample.weigh(1.0 / np.minimum(chances[kept], 1.0))
+    sample.weights = sample.weigh(1.0 / np.minimum(to_host(take_rows(chances, kept)), 1.0))
     return sample

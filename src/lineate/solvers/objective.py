@@ -54,7 +54,8 @@ def _summary_bytes(coefficients: np.ndarray) -> float:
 def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
     if fused := _fused(loss, coefficients, None, rows):  # quicker, though the gradient is wasted
         return fused[0]
-    return loss.total(rows.features.host_raw(coefficients), rows.targets, rows.weights)
+    block = rows.features
+    return loss.total(block.raw(coefficients), block.place(rows.targets), block.place(rows.weights))
 
 
 def _loss_and_gradient(
@@ -63,8 +64,8 @@ def _loss_and_gradient(
     if fused := _fused(loss, coefficients, shift, rows):
         return fused
     block = rows.features.shifted(shift)
-    weights = None if rows.weights is None else block.place(rows.weights)
-    value, slopes = loss.evaluate(block.raw(coefficients), block.place(rows.targets), weights)
+    targets, weights = block.place(rows.targets), block.place(rows.weights)
+    value, slopes = loss.evaluate(block.raw(coefficients), targets, weights)
     gradient = np.empty(coefficients.shape)
     gradient[:-1] = block.transposed_product(slopes)
     gradient[-1] = row_sums(slopes)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineate.blocks import DenseBlock
+from lineate.runtime.arrays import to_host, true_positions
 from lineate.sources import Rows
 
 _FEWEST_ROWS = 256
@@ -30,11 +31,12 @@ class Geometry:
             return self._largest_eigenvalue(probe, intercept, rounds=2 + min(digits, 10))
         # An eigenvalue that counts beside that excess shows in a few rows, and in a few rounds.
         stride = len(probe) // max(8 * batch_size, _FEWEST_ROWS)
-        some = probe.take(np.flatnonzero(probe.lots() * stride < 1)) if stride > 1 else probe
+        some = probe.take(true_positions(probe.lots() * stride < 1)) if stride > 1 else probe
         some = some if some.total_weight() else probe
         rounds = 2 + (digits // 4 if batch_size <= 64 else min(digits, 10))
         largest = self._largest_eigenvalue(some, intercept, rounds)
-        lengths = probe.weigh(probe.features.distances(self.centre, self.gains) + intercept)
+        distances = to_host(probe.features.distances(self.centre, self.gains))
+        lengths = probe.weigh(distances + intercept)
         typical = float(lengths @ lengths / (lengths.sum() or 1.0))
         return largest + typical * len(probe) / probe.total_weight() / batch_size
 
@@ -51,7 +53,7 @@ class Geometry:
         vector, largest = np.arange(1, len(roots) + 1)[:, None] ** 2 * np.sqrt(2) % 1.0, 0.0
         for _ in range(rounds):
             raw = block.host_raw(roots * vector) * shares
-            vector[:-1], vector[-1] = block.transposed_product(block.place(raw)), raw.sum()
+            vector[:-1], vector[-1] = block.transposed_product(raw), raw.sum()
             vector *= roots
             largest = math.sqrt(np.vdot(vector, vector))
             vector /= largest or 1.0

@@ -66,7 +66,7 @@ class Survey:
         signs = np.sign(np.sin(np.arange(1, 4 * width + 1) ** 2)).reshape(width, 4)
         slopes = signs * scales
         raw = self.probe.weigh(block.host_raw(np.vstack([slopes, -self.mean @ slopes])))
-        products = block.transposed_product(block.place(raw)) - self.mean[:, None] * raw.sum(axis=1)
+        products = block.transposed_product(raw) - self.mean[:, None] * raw.sum(axis=1)
         stretch = np.square(products * scales / self.probe.total_weight()).mean()
         return bool(stretch < 1.3 + width / len(self.probe))  # Chance alone gives the last term.
 
@@ -115,7 +115,7 @@ def rough_centre(probe: Rows) -> np.ndarray:
     block = probe.features
     shares = probe.weigh(np.full((1, len(probe)), 1.0 / probe.total_weight()))
     with np.errstate(all="ignore"):
-        return block.transposed_product(block.place(shares))[:, 0]
+        return block.transposed_product(shares)[:, 0]
 
 
 def take_survey(source: Source, intercept: bool, exact: bool = False) -> Survey:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineate.blocks import Block
-
-_GOLDEN_STEP = np.uint32(0x9E3779B9)
+from lineate.runtime.arrays import Array, beside
 
 
 @dataclass(slots=True)
@@ -32,8 +31,8 @@ class Rows:
             None if self.clusters is None else self.clusters[rows],
         )
 
-    def weigh(self, values: np.ndarray) -> np.ndarray:
-        return values if self.weights is None else values * self.weights
+    def weigh(self, values: Array) -> Array:
+        return values if self.weights is None else values * beside(self.weights, values)
 
     def weight_sets(self) -> np.ndarray | None:
         """The weights as the one set that `Block.grams` and `Block.summarise` are to use."""
@@ -42,16 +41,13 @@ class Rows:
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
 
-    def lots(self) -> np.ndarray:
+    def lots(self) -> Array:
         """A number in [0, 1) for each row, for drawing samples.
 
         It depends on the row's position alone, so a sample is the same however the rows are split.
         Steps of the golden ratio spread it evenly over sorted and periodic tables alike.
         """
-        steps = np.arange(len(self), dtype=np.uint32)
-        steps += np.uint32((self.start + 1) % 2**32)
-        steps *= _GOLDEN_STEP
-        return steps * 2.0**-32
+        return self.features.lots(self.start)
 
 
 def stack_rows(parts: Sequence[Rows]) -> Rows:

@@ -131,9 +131,8 @@ def _reduce_partition(
     count = min(2 * int(np.ceil(size / max(ideal, 4 * summary_bytes) / 2)), len(rows))
     blocks = [slice(*ends) for ends in pairwise(_even_cuts(len(rows), count))]
     tasks = [blocks[a:b] for a, b in pairwise(_even_cuts(count, min(count, _MOST_TASKS)))]
-    return merge_all(
-        ordered_map(lambda task: merge_all(visit(rows.take(block)) for block in task), tasks)
-    )
+    spread = ordered_map if rows.features.threaded else map
+    return merge_all(spread(lambda task: merge_all(visit(rows.take(b)) for b in task), tasks))
 
 
 @np.errstate(all="ignore")  # Non-finite input shows in the summaries, where callers look for it.
