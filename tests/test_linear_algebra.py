@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import eigvalsh
 
 from lineate.blocks import DenseBlock
 from lineate.solvers.cholesky import cholesky
 from lineate.solvers.quadratic import trace_path
 from lineate.solvers.secants import Secants
+from lineate.solvers.shrinkage import remove_noise
 
 
 def positive_definite(random, size):
@@ -64,3 +66,30 @@ def test_a_lasso_path_stays_optimal_as_many_coefficients_enter_and_leave(seed):
         slopes, used = pull - gram @ point, point != 0
         assert_allclose(slopes[used], (l1 * np.sign(point))[used], rtol=1e-6)
         assert (np.abs(slopes[~used]) <= l1[~used]).all()
+
+
+def logistic_hessians(X, signal):
+    """Of every row and of a sixteenth, with the coefficients and the sample's size."""
+    slopes = np.random.default_rng(1).normal(size=X.shape[1]) / X.std(axis=0)
+    slopes *= signal / (X @ slopes).std()
+    rooted = X / np.cosh(X @ slopes / 2)[:, None]
+    return rooted.T @ rooted, 16 * rooted[::16].T @ rooted[::16], slopes, len(X) / 16
+
+
+@pytest.mark.parametrize("signal", [0.5, 2])
+def test_removing_noise_brings_a_sampled_hessian_nearer(signal):
+    X = np.random.default_rng(0).normal(size=(160_000, 30)) * np.logspace(-3, 3, 30)
+    exact, sampled, slopes, rows = logistic_hessians(X, signal)
+    before = np.linalg.norm(eigvalsh(sampled, exact) - 1)
+    remove_noise(sampled, slopes, rows)
+    assert np.linalg.norm(eigvalsh(sampled, exact) - 1) < 0.75 * before
+
+
+@pytest.mark.parametrize("fault", ["a close pair", "a sum", "nearly separable"])
+def test_real_structure_is_not_taken_for_noise(fault):
+    X = np.random.default_rng(0).normal(size=(64_000, 120))
+    if fault != "nearly separable":
+        X[:, 0] = 0.01 * X[:, 0] + (X[:, 1] if fault == "a close pair" else X[:, 1:].sum(axis=1))
+    _, sampled, slopes, rows = logistic_hessians(X, 30 if fault == "nearly separable" else 1)
+    remove_noise(after := sampled.copy(), slopes, rows)
+    assert_array_equal(after, sampled)

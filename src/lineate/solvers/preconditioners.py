@@ -12,6 +12,7 @@ from lineate.solvers.cholesky import cholesky
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.objective import Objective
+from lineate.solvers.shrinkage import remove_noise
 
 Inverse = Callable[[np.ndarray], np.ndarray]
 
@@ -161,6 +162,9 @@ class Full(Preconditioner):
     def build(self, hessian: Hessian, gradient: np.ndarray) -> Inverse:
         blocks = hessian.full()
         if self.outputs == 1:
+            if hessian.sampled:
+                rows = min(hessian.sample, hessian.objective.source.n_rows)
+                remove_noise(blocks[0, :-1, 0, :-1], hessian.coefficients[:-1, 0], rows)
             inverse, flat = _invert(blocks[0, :, 0], hessian, gradient[:, 0])
         else:
             # The penalty is on the classes' differences from their mean.

@@ -40,7 +40,9 @@ class Convergence:
         previous, self._previous_step = self._previous_step, step
         rate, scale = self._rate(), point.value + self._least_scale
         allowed = 2 * self._gap * scale * (1 - rate**2)
-        self.level = decrement <= allowed and self._steps.second_opinion() <= 3 * allowed
+        # The last step is taken too, and is trusted for a tenth of what the one before achieved.
+        left = decrement * (min(max(10 * rate**2, 1 / 30), 1.0) if self._steps.coupled else 1.0)
+        self.level = left <= allowed and self._steps.second_opinion() <= 3 * allowed
         if not self.level:
             return decrement * max(rate**2, 0.1) < self._enough
         if decrement <= 1e-24 * scale or self._idle > (2 if self._steps.coupled else 25):
