@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from oracles import draw_labels
+from numpy.testing import assert_allclose
+from oracles import draw_labels, make_problem
 from scipy import sparse
 from scipy.special import expit, softmax
 
@@ -80,3 +81,14 @@ def test_the_optimality_conditions_hold(seed):
     model, violation = solve(seed)
     assert model.converged_
     assert violation < 1e-11
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("unit", "weight"), [(1e-24, 1.0), (1e22, 1.0), (1.0, 1e-45), (1.0, 1e40)])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_units_beyond_the_range_of_a_float32_hessian(unit, weight, classes):
+    X, y = make_problem(30_000, 150 // classes, classes)
+    units = np.r_[unit, np.ones(X.shape[1] - 1)]
+    found = LogisticRegression(C=np.inf).fit(X * units, y, np.full(len(y), weight))
+    assert found.converged_
+    assert_allclose(found.coef_ * units, LogisticRegression(C=np.inf).fit(X, y).coef_, atol=1e-6)

@@ -13,20 +13,21 @@ _TILE = 192  # fixed, so that the result does not depend on the number of thread
 
 def cholesky(matrix: np.ndarray) -> np.ndarray | None:
     """The upper triangular R with RᵀR = matrix, or None if that is not positive definite."""
-    lapack, size = scipy.linalg.lapack, len(matrix)
+    factorise, size = scipy.linalg.get_lapack_funcs("potrf", dtype=matrix.dtype), len(matrix)
     if size < _SIZE_WORTH_THREADS:
-        upper, failed = lapack.dpotrf(matrix.T)
+        upper, failed = factorise(matrix.T)
         return None if failed else upper
     matrix = matrix.copy()  # becomes Rᵀ, a panel of columns at a time
+    divide = scipy.linalg.get_blas_funcs("trsm", dtype=matrix.dtype)
     for first in range(0, size, _TILE):
         last = first + _TILE
         list(ordered_map(partial(_subtract_earlier, matrix, first), range(first, size, _TILE)))
-        corner, failed = lapack.dpotrf(matrix[first:last, first:last].T)
+        corner, failed = factorise(matrix[first:last, first:last].T)
         if failed:
             return None
         matrix[first:last, first:last], matrix[first:last, last:] = corner.T, 0.0
         below = matrix[last:, first:last]
-        below[:] = scipy.linalg.blas.dtrsm(1.0, corner, below, side=1)
+        below[:] = divide(1.0, corner, below, side=1)
     return matrix.T
 
 

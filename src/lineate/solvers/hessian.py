@@ -107,7 +107,7 @@ class Hessian:
         first, second = loss.pairs
         weighting = self._weighting(loss.pair_curvatures, pooled=True)
         pairs = self._grams(weighting, len(first), columns)
-        blocks = np.zeros((loss.outputs, pairs.shape[1]) * 2)
+        blocks = np.zeros((loss.outputs, pairs.shape[1]) * 2, pairs.dtype)
         blocks[first, :, second] = blocks[second, :, first] = -pairs
         classes = np.arange(loss.outputs)
         blocks[classes, :, classes] = -blocks.sum(axis=2)

@@ -21,7 +21,7 @@ _CELLS_WORTH_SAMPLING = 200_000
 
 
 class TooCoarseError(Exception):
-    """The Hessian is too ill-conditioned for float32."""
+    """The Hessian is too ill-conditioned for float32, or out of its range."""
 
 
 class Preconditioner(ABC):
@@ -192,12 +192,13 @@ def _sum_to_zero(step: np.ndarray) -> np.ndarray:
     return step
 
 
+@np.errstate(over="ignore")
 def _invert(
     gram: np.ndarray, hessian: Hessian, gradient: np.ndarray, coupling: np.ndarray | None = None
 ) -> tuple[Inverse, np.ndarray | None]:
     """The inverse of gram + coupling ⊗ diag(l2) on the free terms, and any direction left out."""
     objective, terms = hessian.objective, len(hessian.objective.l2)
-    matrix = gram.astype(np.float64, order="C")
+    matrix = gram.astype(hessian.precision, order="C")
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1].reshape(-1, terms)
     if coupling is None:
         diagonal += objective.l2[:, 0]
@@ -208,16 +209,20 @@ def _invert(
         # A column that the sample missed altogether still has some curvature.
         missed = diagonal[:, :-1] == 0
         diagonal[:, :-1] += missed * 1e-5 * diagonal[:, -1:] * objective.survey.variance
-    scales = (objective.free / np.sqrt(diagonal + 1e-300)).ravel()
-    matrix *= scales
-    matrix *= scales[:, None]
+    scales = (objective.free / np.sqrt(diagonal.astype(np.float64) + 1e-300)).ravel()
+    coarse, used = hessian.precision is np.float32, diagonal[:, objective.free]
+    if coarse and not ((used > 1e-25) & (used < 1e35)).all():
+        raise TooCoarseError
+    matrix *= (rounded := scales.astype(matrix.dtype))
+    matrix *= rounded[:, None]
     diagonal[...] = 1.0
     factor = cholesky(matrix)
     pivot = 0.0 if factor is None else factor.diagonal().min() ** 2
-    if hessian.precision is np.float32 and not pivot > 1e-4:
+    if coarse and not pivot > 1e-4:
         raise TooCoarseError
     if pivot > 1e-11:
-        divide = partial(scipy.linalg.blas.dtrsv, factor)  # several times quicker than dpotrs
+        # Two of these are several times quicker than LAPACK's solver.
+        divide = partial(scipy.linalg.get_blas_funcs("trsv", dtype=factor.dtype), factor)
         return lambda vector: scales * divide(divide(scales * vector, trans=True)), None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
