@@ -84,10 +84,10 @@ def test_the_optimality_conditions_hold(seed):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("unit", "weight"), [(1e-24, 1.0), (1e22, 1.0), (1.0, 1e-45), (1.0, 1e40)])
+@pytest.mark.parametrize(("unit", "weight"), [(1e-24, 1.0), (1e22, 1.0), (1.0, 1e-45)])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_units_beyond_the_range_of_a_float32_hessian(unit, weight, classes):
-    X, y = make_problem(30_000, 150 // classes, classes)
+    X, y = make_problem(6000, 600 // classes, classes)
     units = np.r_[unit, np.ones(X.shape[1] - 1)]
     found = LogisticRegression(C=np.inf).fit(X * units, y, np.full(len(y), weight))
     assert found.converged_

@@ -198,7 +198,7 @@ def _invert(
 ) -> tuple[Inverse, np.ndarray | None]:
     """The inverse of gram + coupling ⊗ diag(l2) on the free terms, and any direction left out."""
     objective, terms = hessian.objective, len(hessian.objective.l2)
-    matrix = gram.astype(hessian.precision, order="C")
+    matrix: np.ndarray = gram.astype(hessian.precision, order="C")
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1].reshape(-1, terms)
     if coupling is None:
         diagonal += objective.l2[:, 0]
@@ -222,7 +222,7 @@ def _invert(
         raise TooCoarseError
     if pivot > 1e-11:
         # Two of these are several times quicker than LAPACK's solver.
-        divide = partial(scipy.linalg.get_blas_funcs("trsv", dtype=factor.dtype), factor)
+        divide = partial(scipy.linalg.get_blas_funcs("trsv", dtype=matrix.dtype), factor)
         return lambda vector: scales * divide(divide(scales * vector, trans=True)), None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
