@@ -3,6 +3,8 @@
 import os
 import platform
 import re
+import shutil
+import subprocess
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -41,9 +43,16 @@ def heading(scale):
     smoke = "" if scale == 1 else f"**At {scale:g} of the rows, so the targets do not apply.**\n\n"
     return (
         f"{processor[1] if processor else platform.machine()}, "
-        f"{len(os.sched_getaffinity(0))} cores; {', '.join(libraries)}.\n"
+        f"{len(os.sched_getaffinity(0))} cores; {', '.join(libraries)}{_cards()}.\n"
         f"Python {platform.python_version()}, {', '.join(versions)}.\n\n{smoke}{_HEADER}"
     )
+
+
+def _cards():
+    if not shutil.which("nvidia-smi"):
+        return ""
+    names = subprocess.check_output(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"])
+    return "; " + ", ".join(names.decode().splitlines())
 
 
 def row(outcome):
