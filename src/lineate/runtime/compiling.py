@@ -45,11 +45,14 @@ def start_compiler() -> None:
 
 
 def emit_prefetch(builder: Any, address: Any) -> None:
-    """The instruction to start loading an address into the cache. Any address is safe."""
+    """The instruction to start loading an address into the cache. Any address is safe.
+
+    It aims at the second cache, which can await far more lines at once than the first.
+    """
     pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
     function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-    builder.call(function, [builder.inttoptr(address, pointer), number(0), number(3), number(1)])
+    builder.call(function, [builder.inttoptr(address, pointer), number(0), number(2), number(1)])
 
 
 def _prefetch(_context: Any, address: Any) -> Any:

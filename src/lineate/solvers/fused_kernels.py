@@ -8,10 +8,12 @@ from math import factorial, log
 import numpy as np
 
 from lineate.blocks.sparse_kernels import add_product, add_transposed
-from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch
+from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, subroutine
 
 _TILE_ROWS = 512
 _COLUMNS_IN_CACHE = 200
+_BYTES_AHEAD = 6000
+_BYTES_IN_CACHE = 2 << 20
 
 # The compiler cannot vectorise calls of exp and log, but it can these series, which are as exact.
 _POWER_OF_TWO = np.array([log(2) ** power / factorial(power) for power in range(13, -1, -1)])
@@ -45,6 +47,14 @@ def turn_into_slopes(raw: Vector, targets: Vector, weights: Vector, squared: boo
     return total
 
 
+@subroutine
+def _fetch_ahead(memory: tuple[int, int], rows: tuple[int, ...], first: int, last: int) -> None:
+    """Some bytes of each row, in `memory` given as its start and the length of a row."""
+    for offset in range(first, last, 64):
+        for row in rows:
+            prefetch(memory[0] + np.intp(row) * memory[1] + offset)
+
+
 @kernel
 def add_gradient(
     values: Matrix,
@@ -61,6 +71,10 @@ def add_gradient(
     stride, length = (count + 3) // 4, 16 if width < 24 else 4 if width < 48 else 2
     raw, actual, counts = np.empty(4 * length), np.empty(4 * length), np.empty(4 * length)
     rows, total = np.empty(4 * length, np.uint64), 0.0
+    # Half of each later row is asked for in each phase, so that memory is never idle.
+    memory = np.intp(values.ctypes.data) + _BYTES_AHEAD, values.strides[0]
+    end = values.strides[0] * (values.strides[0] < _BYTES_AHEAD and values.nbytes > _BYTES_IN_CACHE)
+    middle = end // 128 * 64
     for first in range(0, stride, length):
         slots = 4 * min(length, stride - first)
         for slot in range(slots):
@@ -70,6 +84,7 @@ def add_gradient(
             counts[slot] = (weights[at] if len(weights) else 1.0) * (row < count)
         for slot in range(0, slots, 4):
             a, b, c, d = rows[slot], rows[slot + 1], rows[slot + 2], rows[slot + 3]
+            _fetch_ahead(memory, (a, b, c, d), 0, middle)
             for_a = for_b = for_c = for_d = coefficients[width]
             for column in range(width):
                 origin, factor = shift[column], coefficients[column]
@@ -81,6 +96,7 @@ def add_gradient(
         total += turn_into_slopes(raw[:slots], actual, counts, squared)
         for slot in range(0, slots, 4):
             a, b, c, d = rows[slot], rows[slot + 1], rows[slot + 2], rows[slot + 3]
+            _fetch_ahead(memory, (a, b, c, d), middle, end)
             for_a, for_b, for_c, for_d = raw[slot], raw[slot + 1], raw[slot + 2], raw[slot + 3]
             gradient[width] += for_a + for_b + for_c + for_d
             for column in range(width):
