@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from lineate.blocks import DenseBlock, SparseBlock
-from lineate.losses import Logistic, Squared
+from lineate.losses import Logistic, Softmax, Squared
 from lineate.solvers.fused_kernels import turn_into_slopes
 from lineate.solvers.objective import loss_and_gradient, total_loss
 from lineate.sources import Rows, Source
@@ -70,3 +70,55 @@ def test_extreme_log_odds_stay_finite_and_nan_stays_nan():
     slopes = np.full(40, np.nan)
     assert np.isnan(turn_into_slopes(slopes, np.zeros(40, np.int8), np.empty(0), False))
     assert np.isnan(slopes).all()
+
+
+def softmax_loss(raw, codes):
+    logs = raw.astype(np.longdouble) - np.logaddexp.reduce(raw.astype(np.longdouble), 1)[:, None]
+    actual = codes[:, None] == np.arange(raw.shape[1])
+    return -logs[actual], np.exp(logs) - actual
+
+
+@pytest.mark.parametrize("layout", _LAYOUTS)
+@pytest.mark.parametrize(
+    ("rows", "columns", "classes"),
+    [(1, 1, 2), (3, 5, 3), (67, 2, 13), (513, 15, 7), (130, 31, 200), (70, 500, 16), (64, 8, 25)],
+)
+@pytest.mark.parametrize(("weighted", "kind"), [(False, np.float64), (True, np.float32)])
+def test_every_layout_gives_softmax_and_its_gradient(
+    layout, rows, columns, classes, weighted, kind
+):
+    random = np.random.default_rng([rows, columns])
+    X = (random.normal(size=(rows, columns)) * (random.random((rows, columns)) < 0.7)).astype(kind)
+    coefficients, codes = (
+        random.normal(size=(columns + 1, classes)),
+        random.integers(classes, size=rows),
+    )
+    weights = random.integers(3, size=rows) / 1.5 if weighted else None
+    block = _LAYOUTS[layout](X)
+    shift = random.normal(size=columns) * isinstance(block, DenseBlock)
+    terms = np.column_stack([X - shift, np.ones(rows)])
+    losses, slopes = softmax_loss(terms @ coefficients, codes)
+    source = Source.of(Rows(block, codes.astype(np.int16), weights))
+
+    value, gradient = loss_and_gradient(source, Softmax(classes), coefficients, shift)
+
+    counts = np.ones(rows) if weights is None else weights
+    assert value == pytest.approx(float(counts @ losses), rel=1e-13)
+    np.testing.assert_allclose(gradient, (terms.T * counts) @ slopes, rtol=0, atol=1e-11)
+
+
+def softmax_of_one_row(value, coefficients):
+    source = Source.of(Rows(DenseBlock(np.array([[value]]), compiled=True), np.int8([0])))
+    return loss_and_gradient(source, Softmax(3), np.array([coefficients, [0.0] * 3]))
+
+
+def test_softmax_takes_extreme_scores():
+    value, gradient = softmax_of_one_row(1.0, [-1e300, 0.0, 1e300])
+    assert value == 2e300
+    np.testing.assert_allclose(gradient, [[-1, 0, 1]] * 2, atol=1e-300)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("coefficients", [[0.0, 0.0, 0.0], [1.0, -1.0, 0.0]], ids=str)
+def test_softmax_shows_values_that_are_not_finite(value, coefficients):
+    assert not np.isfinite(softmax_of_one_row(value, coefficients)[1]).all()

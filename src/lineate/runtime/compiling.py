@@ -39,6 +39,11 @@ def subroutine(function: Callable[..., Any]) -> Any:
     return register_jitable(**_OPTIONS)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A subroutine that LLVM always copies into its caller, whose loop can then be vectorised."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
 @kernel
 def start_compiler() -> None:
     """Half of Numba is loaded only by the first call of a kernel."""

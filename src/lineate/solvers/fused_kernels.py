@@ -3,21 +3,16 @@
 Four distant rows or columns go together, because memory serves several streams faster than one.
 """
 
-from math import factorial, log
-
 import numpy as np
 
 from lineate.blocks.sparse_kernels import add_product, add_transposed
 from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, subroutine
+from lineate.runtime.series import exp_of_minus, log_of_one_plus
 
 _TILE_ROWS = 512
 _COLUMNS_IN_CACHE = 200
 _BYTES_AHEAD = 6000
 _BYTES_IN_CACHE = 2 << 20
-
-# The compiler cannot vectorise calls of exp and log, but it can these series, which are as exact.
-_POWER_OF_TWO = np.array([log(2) ** power / factorial(power) for power in range(13, -1, -1)])
-_ATANH = 1 / np.arange(31, 0, -2)
 
 
 @kernel
@@ -34,15 +29,8 @@ def turn_into_slopes(raw: Vector, targets: Vector, weights: Vector, squared: boo
     for row in range(0 if squared else len(raw)):
         sign, weight = 1.0 - 2.0 * targets[row], weights[row] if len(weights) else 1.0
         error = sign * raw[row]
-        exponent = -1000.0 if abs(error) > 693 else -abs(error) / log(2)
-        whole, small, series = np.int32(exponent - 0.5), 0.0, 0.0
-        for term in range(len(_POWER_OF_TWO)):
-            small = small * (exponent - whole) + _POWER_OF_TWO[term]
-        small *= np.int64((whole + 1023) << 52).view(np.float64)  # now exp(−|error|)
-        ratio = small / (2 + small)  # log(1 + small) is 2 atanh(ratio)
-        for term in range(len(_ATANH)):
-            series = series * (ratio * ratio) + _ATANH[term]
-        total += weight * ((0.0 if error < 0 else error) + 2 * ratio * series)
+        small = exp_of_minus(abs(error))
+        total += weight * ((0.0 if error < 0 else error) + log_of_one_plus(small))
         raw[row] = weight * sign * (1.0 if error > 0 else small) / (1 + small)
     return total
 

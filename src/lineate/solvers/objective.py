@@ -12,11 +12,13 @@ import numpy as np
 
 from lineate.blocks import SparseBlock
 from lineate.blocks.dense import DenseBlock, read_only
-from lineate.losses import Loss, Squared
+from lineate.losses import Loss, Softmax, Squared
 from lineate.runtime.arrays import row_sums
 from lineate.solvers.problem import Problem
 from lineate.solvers.survey import Survey
 from lineate.sources import Rows, Source
+
+_MOST_FUSED = 100_000  # softmax coefficients; beyond this BLAS does as well
 
 
 @dataclass(slots=True)
@@ -38,17 +40,18 @@ def loss_and_gradient(
 ) -> tuple[float, np.ndarray]:
     """Of the summed loss, for the columns X − shift."""
     summarise = partial(_loss_and_gradient, loss, coefficients, shift)
-    return source.reduce(summarise, loss.outputs, _summary_bytes(coefficients))
+    return source.reduce(summarise, loss.outputs, _summary_bytes(source, loss, coefficients))
 
 
 def total_loss(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
     summarise = partial(_loss, loss, coefficients)
-    return source.reduce(summarise, loss.outputs, _summary_bytes(coefficients))
+    return source.reduce(summarise, loss.outputs, _summary_bytes(source, loss, coefficients))
 
 
-def _summary_bytes(coefficients: np.ndarray) -> float:
+def _summary_bytes(source: Source, loss: Loss, coefficients: np.ndarray) -> float:
     # The fused loops have no use for the cache, so fewer and larger blocks suit them.
-    return max(2 * coefficients.nbytes, 4e6 * (coefficients.shape[1] == 1))
+    fused = loss.outputs == 1 or (isinstance(loss, Softmax) and not source.sparse_entries)
+    return max(2 * coefficients.nbytes, 4e6 * fused)
 
 
 def _loss(loss: Loss, coefficients: np.ndarray, rows: Rows) -> float:
@@ -78,16 +81,22 @@ def _fused(
     """The pass as one compiled loop, for the layouts that have one."""
     block = rows.features
     dense = block.dense if isinstance(block, SparseBlock) else block
-    if loss.outputs > 1 or not isinstance(dense, DenseBlock) or not block.compiled:
+    if not (isinstance(dense, DenseBlock) and block.compiled):
         return None
+    shift = np.zeros(block.shape[1]) if shift is None else shift
+    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
+    if loss.outputs > 1:
+        if dense is not block or rows.targets.ndim > 1 or coefficients.size > _MOST_FUSED:
+            return None
+        from lineate.solvers.softmax_kernel import softmax_gradient
+
+        return softmax_gradient(dense, shift, coefficients, rows.targets, weights)
     columns = dense.flat_columns()
     if columns is None and (dense is not block or dense.by_columns):
         return None
     from lineate.solvers.fused_kernels import add_gradient, add_gradient_by_columns
 
     gradient = np.zeros(coefficients.shape)
-    shift = np.zeros(block.shape[1]) if shift is None else shift
-    weights = np.empty(0) if rows.weights is None else np.ascontiguousarray(rows.weights)
     outcomes = read_only(rows.targets.ravel()), read_only(weights), isinstance(loss, Squared)
     if columns is None:
         flat = coefficients.flatten()
