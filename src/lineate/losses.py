@@ -117,7 +117,10 @@ class Logistic(Loss):
     def curvatures(self, raw: Array) -> Array:
         xp = namespace(raw)
         small = xp.exp(-xp.abs(raw))
-        return small / xp.square(1.0 + small)
+        total = small + 1.0
+        total *= total
+        small /= total
+        return small
 
     def constant_fit(self, mean: np.ndarray) -> np.ndarray:
         return np.diff(np.log(mean + _UNSEEN_SHARE))

@@ -108,18 +108,20 @@ def add_products_of_tile(
 
     Adds to the upper triangle of `gram`, and to `cross` the products with the dense part.
     """
+    # Rows have few entries, and LLVM would spend longer preparing a `for` loop than running it.
+    width, one = tile.shape[1], np.uint64(1)
     for slot in range(len(rows)):
-        end = starts[rows[slot] + np.uint64(1)]
-        for entry in range(starts[rows[slot]], end):
-            column = columns[entry]
-            rooted = roots[slot] * (1.0 if values is None else values[entry])
-            for later in range(entry, end):
-                value = roots[slot] * (1.0 if values is None else values[later])
+        root, entry, end = roots[slot], starts[rows[slot]], starts[rows[slot] + one]
+        while entry < end:
+            column, later = columns[entry], entry
+            rooted = root * (1.0 if values is None else values[entry])
+            while later < end:
+                value = root * (1.0 if values is None else values[later])
                 gram[column, columns[later]] += rooted * value
-            for left in range(0, tile.shape[1], 8):
-                add_eight(
-                    cross, column * tile.shape[1] + left, tile, slot * tile.shape[1] + left, rooted
-                )
+                later += one
+            for left in range(0, width, 8):
+                add_eight(cross, column * width + left, tile, slot * width + left, rooted)
+            entry += one
 
 
 @kernel

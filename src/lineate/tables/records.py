@@ -47,7 +47,8 @@ def find_separator(lines: list[str], expected: Sequence[str]) -> str:
         return "\t"  # one column, whose cells may well hold commas and spaces
     agreement = {separator: _agreement(lines, separator) for separator in "\t;,|"}
     best = max(agreement, key=agreement.__getitem__)
-    aligned = sum(bool(re.search(r"\d\.? {2,}-?\d", line)) for line in lines) > len(lines) / 2
+    head = lines[:HEAD_ROWS]
+    aligned = sum(bool(re.search(r"\d\.? {2,}-?\d", line)) for line in head) > len(head) / 2
     if agreement[best] < 0.5 or (best == "\t" and aligned):
         spaces = _agreement(lines, WHITESPACE)
         if spaces >= max(agreement[best], 0.7):
