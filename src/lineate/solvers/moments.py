@@ -92,7 +92,9 @@ def gather_moments(
         if source.sparse_entries and _may_be_far(probe, origin[: source.n_columns]):
             source = take_survey(source, intercept).source
         origin[source.n_columns :] = probe.weigh(targets).sum(axis=1) / probe.total_weight()
-    grams = source.reduce(partial(_grams, weight_sets, origin, precision), sets // 4, size)
+    # In float32 a block takes half the time and room, so it can be twice as long.
+    worth = size * 8 / np.dtype(precision).itemsize
+    grams = source.reduce(partial(_grams, weight_sets, origin, precision), sets // 4, worth)
     if precision is np.float64 and not np.isfinite(grams.trace(axis1=1, axis2=2).sum()):
         raise source.refuse_non_finite()
     return [_centre(gram, origin, source.n_columns, intercept) for gram in grams]
