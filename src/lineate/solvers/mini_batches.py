@@ -20,7 +20,7 @@ from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
 _ROWS_AHEAD = 12
-_GATHERED_BYTES = 1 << 20
+_GATHERED_BYTES = 2 << 20  # less would spend too long on waking the threads
 _CACHED_BYTES = 16 << 20
 
 
