@@ -69,6 +69,32 @@ def ordered_map(function: Callable[[Item], Result], items: Sequence[Item]) -> It
             future.cancel()
 
 
+def take_turns(
+    prepare: Callable[[Item], Result],
+    finish: Callable[[Result], None],
+    items: Sequence[Item],
+    threaded: bool,
+) -> None:
+    """`finish(prepare(item))` for each item, preparing side by side and finishing in order.
+
+    One thread does both for an item, so that what it prepared is still in its cache.
+    """
+    turns = [threading.Event() for _ in range(len(items) + 1)]
+
+    def work(at: int) -> None:
+        prepared = prepare(items[at])
+        turns[at].wait()
+        finish(prepared)
+        turns[at + 1].set()
+
+    turns[0].set()
+    try:
+        list((ordered_map if threaded else map)(work, range(len(items))))
+    finally:
+        for turn in turns:  # After an error, no thread may be left waiting.
+            turn.set()
+
+
 @cache
 def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.

@@ -5,7 +5,7 @@ w ← w + velocity. Steps follow one another, so this loop cannot be a pass over
 """
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from lineate.blocks import DenseBlock, SparseBlock
 from lineate.blocks.dense import read_only
 from lineate.losses import Loss, Squared
 from lineate.runtime.compiling import Matrix, Vector, kernel, prefetch, subroutine
-from lineate.runtime.threads import ordered_map
+from lineate.runtime.threads import take_turns
 from lineate.solvers.fused_kernels import add_gradient
 from lineate.solvers.step_size import Geometry
 from lineate.sources import Rows
 
 _ROWS_AHEAD = 12
-_GATHERED_BYTES = 2 << 20  # less would spend too long on waking the threads
+_GATHERED_BYTES = 4 << 20  # less would spend too long on waking the threads
 _CACHED_BYTES = 16 << 20
 
 
@@ -60,23 +60,23 @@ class MiniBatches:
         rule = size, rate * self._gains, self._l2, float(momentum), *state
         plain = self._entries[0] is None and coefficients.shape[1] == 1 and size >= 4
         length = plain * size * (_GATHERED_BYTES // max(size * self._values[:1].nbytes, 1))
-        # Fetching scattered rows takes longer than stepping, so other threads do it ahead.
-        parts = [
-            [order[at : at + length] for at in range(0, len(order), length)] if length else []
-            for order in segments
-        ]
-        spread = ordered_map if self._values.nbytes > _CACHED_BYTES else map
-        gathered = spread(self._gather, list(chain(*parts)))
-        for order, own in zip(segments, parts, strict=True):
-            for values, targets, weights in islice(gathered, len(own)):
-                _descend_in_order(values, self._centre, targets, weights, self._squared, *rule)
-            if not own:
+        step = partial(self._step, rule)
+        for order in segments:
+            if length:
+                parts = [order[at : at + length] for at in range(0, len(order), length)]
+                # Fetching scattered rows takes longer than stepping, and needs no order.
+                take_turns(self._gather, step, parts, self._values.nbytes > _CACHED_BYTES)
+            else:
                 rows = self._values, self._centre, *self._entries, self._targets, self._weights
                 _descend(*rows, self._squared, order, *rule)
             for array, changed in zip((coefficients, velocity), state, strict=True):
                 # A dense column also has an idle place among the compressed, so it is written last.
                 array[self._terms[::-1]] = changed.T[::-1]
             yield len(order)
+
+    def _step(self, rule: tuple[Any, ...], gathered: tuple[Matrix, Vector, Vector]) -> None:
+        values, targets, weights = gathered
+        _descend_in_order(values, self._centre, targets, weights, self._squared, *rule)
 
     def _gather(self, rows: Vector) -> tuple[Matrix, Vector, Vector]:
         weights = read_only(self._weights[rows]) if len(self._weights) else self._weights
