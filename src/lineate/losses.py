@@ -118,7 +118,7 @@ class Logistic(Loss):
         xp = namespace(raw)
         small = xp.exp(-xp.abs(raw))
         total = small + 1.0
-        total *= total
+        total *= total  # in place, since fresh arrays cost more than the arithmetic
         small /= total
         return small
 
