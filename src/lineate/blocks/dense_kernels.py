@@ -17,13 +17,17 @@ def summarise_rows(
     squares: np.ndarray,
     reach: np.ndarray,
 ) -> None:
-    for row in range(values.shape[0]):
-        weight = weights[row]
+    last = len(values) - 1
+    for row in range(0, last + 1, 4):  # The last row stands in, weightless, for any lacking.
+        second, third, fourth = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        of_a, of_b = weights[row], weights[second] * (second > row)
+        of_c, of_d = weights[third] * (third > second), weights[fourth] * (fourth > third)
         for column in range(values.shape[1]):
-            deviation = values[row, column] - centre[column]
-            sums[column] += weight * deviation
-            squares[column] += weight * deviation * deviation
-            reach[column] = abs(deviation) if abs(deviation) > reach[column] else reach[column]
+            a, b = values[row, column] - centre[column], values[second, column] - centre[column]
+            c, d = values[third, column] - centre[column], values[fourth, column] - centre[column]
+            sums[column] += of_a * a + of_b * b + of_c * c + of_d * d
+            squares[column] += of_a * a * a + of_b * b * b + of_c * c * c + of_d * d * d
+            reach[column] = max(reach[column], max(abs(a), abs(b)), max(abs(c), abs(d)))
 
 
 @kernel

@@ -52,8 +52,9 @@ def ordered_map(function: Callable[[Item], Result], items: Sequence[Item]) -> It
     pending: deque[Future[Result]] = deque()
     try:
         if len(items) <= threads:
-            # Waking takes a thread as long as a short task, so the caller does one itself.
-            pending.extend(_pool(threads).submit(function, item) for item in items[1:])
+            # Waking takes a thread as long as a short task, so the caller does one itself. The
+            # pool is one short, as a spare thread would last have run on the caller's own core.
+            pending.extend(_pool(threads - 1).submit(function, item) for item in items[1:])
             with serial():
                 first = function(items[0])
             yield first

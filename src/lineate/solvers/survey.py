@@ -88,8 +88,8 @@ def stored_densely(block: Block) -> np.ndarray:
     return dense
 
 
-def draw_probe(source: Source) -> Rows:
-    count = int(min(_PROBE_ROWS, max(_PROBE_BYTES // max(source.row_bytes, 1), 100)))
+def draw_probe(source: Source, size: int = _PROBE_BYTES) -> Rows:
+    count = int(min(_PROBE_ROWS, max(size // max(source.row_bytes, 1), 100)))
     if source.n_rows <= 2 * count:
         return source.collect()
     positions = (_spots(count) * source.n_rows).astype(np.intp)
@@ -146,7 +146,7 @@ def compress_if_mostly_zero(source: Source) -> Source:
     """One-hot columns in a dense array: after one read, every pass skips their zeros."""
     if not source.in_memory or source.dense_entries < 24 or source.n_rows * source.n_columns < 2e6:
         return source
-    probe = draw_probe(source).features
+    probe = draw_probe(source, _PROBE_BYTES // 8).features
     if not isinstance(probe, DenseBlock):
         return source
     filled = np.count_nonzero(probe.values, axis=0) / probe.shape[0]
