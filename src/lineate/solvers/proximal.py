@@ -30,7 +30,9 @@ class ProximalSteps(Steps):
         self._plan_sample(self._planner, self._planner.usual_sample())
         self._matrix: np.ndarray | None = None
         # What a matrix may cost. It grows with the time that orthant-wise steps have taken.
-        passes = 20 if isinstance(objective.loss, Squared) else 10  # Squares never outdate it.
+        passes = 10
+        if isinstance(objective.loss, Squared):  # whose dense passes are quick beside a matrix
+            passes = 20 if objective.source.sparse_entries else 7
         self._allowance = np.inf if small else passes * (self.pass_cost + NEGLIGIBLE)
 
     @cached_property
@@ -60,6 +62,13 @@ class ProximalSteps(Steps):
         self._plan_sample(self._planner, 4 * self.sample)
         return sampled
 
+    def couple(self, ahead: float) -> bool:
+        # The price leaves out the solves on the matrix, and that it may have to be built twice.
+        if not self._allowance or ahead < 4 * self._price:
+            return False
+        self._allowance = max(self._allowance, 2 * self._price)
+        return self._matrix_is_affordable()
+
     def refresh(self, point: Point, pilot: Objective | None = None) -> None:
         columns, self._matrix, self._refreshed_at = self.objective.source.n_columns, None, point
         if len(self._working) < columns:
@@ -79,7 +88,7 @@ class ProximalSteps(Steps):
         scores = self.objective.violations(point)[:-1].max(axis=1)
         scores /= np.sqrt(self.objective.survey.variance + 1e-300)
         used = int(point.coefficients[:-1].any(axis=1).sum())
-        wanted = min(int((scores > 0).sum()), 2 * used + 200) + 20 + used // 10
+        wanted = min(int((scores > 0).sum()), 3 * used // 2 + 150) + 20 + used // 4
         return np.sort(np.argpartition(-scores, min(wanted, len(scores) - 1))[:wanted])
 
     def learn(self, before: Point, after: Point) -> None:
