@@ -40,6 +40,34 @@ def test_small_least_squares_on_either_side_of_each_doubt(seed):
     assert_allclose(np.r_[model.coef_, model.intercept_][: len(expected)], expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("alpha", [1e-9, 1.0, 1e3])
+@pytest.mark.parametrize(
+    "quirk", ["none", "no intercept", "weights", "equal rows", "empty rows", "far", "long rows"]
+)
+def test_ridge_on_wide_sparse_rows_agrees_with_singular_values(alpha, quirk):
+    random, (rows, width) = np.random.default_rng(0), (150, 5001)
+    chances = (3000 if quirk == "long rows" else 4) / np.arange(4, width + 4)
+    X = random.poisson(np.minimum(chances, 2), (rows, width)) * 1.0
+    if quirk == "equal rows":
+        X[:20] = X[20:40]
+    if quirk == "empty rows":
+        X[::5] = 0
+    if quirk == "far":
+        X[:, 7] = 1e5 + random.normal(size=rows)
+    Y, intercept = random.normal(size=(rows, 2)) + X[:, :2], quirk != "no intercept"
+    weights = random.choice([0, 1e-3, 1, 50], rows) if quirk == "weights" else np.ones(rows)
+    model = Ridge(alpha, fit_intercept=intercept).fit(sparse.csr_array(X), Y, weights)
+
+    means, levels = (intercept * np.average(each, 0, weights) for each in (X, Y))
+    roots = np.sqrt(weights)[:, None]
+    left, values, right = np.linalg.svd((X - means) * roots, full_matrices=False)
+    shares = np.where(values > 1e-9 * values[0], values / (values**2 + alpha), 0)
+    expected = ((Y - levels) * roots).T @ left * shares @ right
+    share = 1e-5 if quirk == "equal rows" and alpha < 1 else 1e-9
+    assert_allclose(model.coef_, expected, rtol=0, atol=share * abs(expected).max())
+    assert_allclose(model.intercept_, levels - model.coef_ @ means, rtol=1e-10, atol=1e-10)
+
+
 @pytest.mark.parametrize("alpha", [1e-9, 1.0, 1e6])
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("offset", [0, 1e3])

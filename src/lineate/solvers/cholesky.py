@@ -31,6 +31,12 @@ def cholesky(matrix: np.ndarray) -> np.ndarray | None:
     return matrix.T
 
 
+def solve_factored(upper: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """(RᵀR)⁻¹ vector. Two triangular solves are several times quicker than LAPACK's solver."""
+    divide = scipy.linalg.blas.strsv if upper.dtype == np.float32 else scipy.linalg.blas.dtrsv
+    return divide(upper, divide(upper, vector, trans=True))
+
+
 def _subtract_earlier(matrix: np.ndarray, first: int, top: int) -> None:
     rows, panel = matrix[top : top + _TILE], slice(first, first + _TILE)
     rows[:, panel] -= rows[:, :first] @ matrix[panel, :first].T

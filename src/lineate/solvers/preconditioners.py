@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import scipy
 
 from lineate.runtime.threads import ordered_map
-from lineate.solvers.cholesky import cholesky
+from lineate.solvers.cholesky import cholesky, solve_factored
 from lineate.solvers.costs import factor_cost, gram_row_cost, pass_cost
 from lineate.solvers.hessian import Hessian
 from lineate.solvers.objective import Objective
@@ -220,10 +219,8 @@ def _invert(
     pivot = 0.0 if factor is None else factor.diagonal().min() ** 2
     if coarse and not pivot > 1e-4:
         raise TooCoarseError
-    if pivot > 1e-11:
-        # Two of these are several times quicker than LAPACK's solver.
-        divide = partial(scipy.linalg.get_blas_funcs("trsv", dtype=matrix.dtype), factor)
-        return lambda vector: scales * divide(divide(scales * vector, trans=True)), None
+    if factor is not None and pivot > 1e-11:
+        return lambda vector: scales * solve_factored(factor, scales * vector), None
     return _invert_singular(matrix, scales, gradient, 1e-6 if hessian.sampled else 1e-14)
 
 

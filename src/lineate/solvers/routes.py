@@ -133,7 +133,7 @@ def _solve_sparse(problem: Problem) -> Solution:
     source, limit = problem.source, problem.max_iterations or _MOST_PASSES
     direct = source.n_rows * gram_row_cost(source) + 3 * factor_cost(source.n_columns)
     budget = int(direct / pass_cost(source, problem.loss.outputs))
-    solution = solve_by_conjugate_gradients(problem, min(budget, limit), problem.penalty.absent)
+    solution = solve_by_conjugate_gradients(problem, min(budget, limit), least_norm=True)
     if solution.converged or (problem.max_iterations is not None and limit <= budget):
         return solution
     if budget < limit and fits_in_memory(64 * source.n_columns**2):
