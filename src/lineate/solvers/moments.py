@@ -79,7 +79,7 @@ def gather_moments(
 ) -> list[Moments]:
     """One pass, for each set of weights, such as the folds. Class codes are not targets."""
     usual = weight_sets is Rows.weight_sets and precision is np.float64
-    if usual and (rows := rows_if_small(source)) and (moments := _small_moments(rows, intercept)):
+    if usual and (rows := rows_if_small(source)) and (moments := small_moments(rows, intercept)):
         return [moments]
     size = sets * (source.n_columns + 2) ** 2 * np.dtype(precision).itemsize
     require_memory(6 * size, f"The Gram matrix of {source.n_columns:,} columns")
@@ -109,7 +109,7 @@ def rows_if_small(source: Source) -> Rows | None:
 
 
 @np.errstate(all="ignore")
-def _small_moments(rows: Rows, intercept: bool) -> Moments | None:
+def small_moments(rows: Rows, intercept: bool) -> Moments | None:
     """None where the rounding of a mean would show: for a constant, or a column far from zero."""
     width, weight, targets = rows.features.shape[1], rows.total_weight(), _targets(rows)
     columns = np.empty((width + len(targets), len(rows)))

@@ -10,7 +10,7 @@ import scipy
 from lineate.blocks import DenseBlock
 from lineate.losses import Softmax, Squared
 from lineate.solvers.least_squares import digits_in_doubt, solve_least_squares
-from lineate.solvers.moments import gather_moments, rows_if_small
+from lineate.solvers.moments import rows_if_small, small_moments
 from lineate.solvers.objective import move_intercept
 from lineate.solvers.problem import Problem, Solution
 from lineate.sources import Rows
@@ -26,18 +26,17 @@ def solve_if_small(problem: Problem, start: np.ndarray | None) -> Solution | Non
     if not plain or (rows := rows_if_small(problem.source)) is None:
         return None
     if isinstance(problem.loss, Squared):
-        return _normal_equations(problem)
+        return _normal_equations(problem, rows)
     return _newton(problem, rows, start)
 
 
-def _normal_equations(problem: Problem) -> Solution:
-    [moments] = gather_moments(problem.source, problem.intercept)
+def _normal_equations(problem: Problem, rows: Rows) -> Solution | None:
+    if (moments := small_moments(rows, problem.intercept)) is None:
+        return None
     gram, width, lapack = moments.gram, moments.columns, scipy.linalg.lapack
     if problem.penalty.l2:
         gram = gram + np.diag(problem.penalty.by_column(width)[1])
     scales = np.sqrt(gram.diagonal())
-    if not scales.all():  # a constant column
-        return solve_least_squares(problem, moments)
     scaled = gram / (scales[:, None] * scales)
     upper, failed = lapack.dpotrf(scaled)
     condition = 1 / max(lapack.dpocon(upper, lapack.dlange("1", scaled))[0], 1e-300)
