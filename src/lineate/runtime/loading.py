@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 
+from lineate.runtime.threads import blas_libraries
+
 
 @contextmanager
 def loading_meanwhile(kernels: bool) -> Iterator[None]:
@@ -18,7 +20,7 @@ def loading_meanwhile(kernels: bool) -> Iterator[None]:
 
 
 def _load(kernels: bool) -> None:
-    import_module("scipy.linalg")
+    blas_libraries()  # which imports scipy.linalg
     import_module("scipy.special")
     if kernels:
         import_module("lineate.runtime.compiling").start_compiler()

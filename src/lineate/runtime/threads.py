@@ -97,7 +97,7 @@ def take_turns(
 
 
 @cache
-def _blas_libraries() -> list[Any]:
+def blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
@@ -119,7 +119,7 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._limits = [(blas, blas.get_num_threads()) for blas in _blas_libraries()]
+                self._limits = [(blas, blas.get_num_threads()) for blas in blas_libraries()]
                 for blas, _ in self._limits:
                     blas.set_num_threads(1)
             self._holders += 1
