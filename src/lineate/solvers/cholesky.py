@@ -11,13 +11,13 @@ _SIZE_WORTH_THREADS = 1500
 _TILE = 192  # fixed, so that the result does not depend on the number of threads
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray | None:
+def cholesky(matrix: np.ndarray, overwrite: bool = False) -> np.ndarray | None:
     """The upper triangular R with RᵀR = matrix, or None if that is not positive definite."""
     factorise, size = scipy.linalg.get_lapack_funcs("potrf", dtype=matrix.dtype), len(matrix)
     if size < _SIZE_WORTH_THREADS:
-        upper, failed = factorise(matrix.T)
+        upper, failed = factorise(matrix.T, overwrite_a=overwrite)
         return None if failed else upper
-    matrix = matrix.copy()  # becomes Rᵀ, a panel of columns at a time
+    matrix = matrix if overwrite else matrix.copy()  # becomes Rᵀ, a panel of columns at a time
     divide = scipy.linalg.get_blas_funcs("trsm", dtype=matrix.dtype)
     for first in range(0, size, _TILE):
         last = first + _TILE

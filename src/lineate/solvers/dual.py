@@ -51,7 +51,7 @@ class DualSystem:
         gram[np.diag_indices(len(heavy))] += self._l2[heavy, 0]
         if not self._intercept:
             gram[-1, :-1] = gram[:-1, -1] = 0.0
-        self._factor = cholesky(gram)
+        self._factor = cholesky(gram, overwrite=True)
 
     def slopes(self, duals: np.ndarray) -> np.ndarray:
         slopes = self._block.transposed_product(duals.T)

@@ -73,8 +73,12 @@ class Preconditioner(ABC):
 class Diagonal(Preconditioner):
     """Each column's variance about its mean, both weighted by curvature."""
 
-    _last: np.ndarray | None = None
-    _reluctance = 1
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(objective)
+        self._last: np.ndarray | None = None
+        # With one output, curvature changes all the ordinary dense columns alike.
+        plain = not (self.source.sparse_entries or objective.survey.spiky.any())
+        self._reluctance = 4 if plain and self.outputs == 1 else 1
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -215,7 +219,7 @@ def _invert(
     matrix *= (rounded := scales.astype(matrix.dtype))
     matrix *= rounded[:, None]
     diagonal[...] = 1.0
-    factor = cholesky(matrix)
+    factor = cholesky(matrix, overwrite=coarse)  # Only float64 has a use for a singular one.
     pivot = 0.0 if factor is None else factor.diagonal().min() ** 2
     if coarse and not pivot > 1e-4:
         raise TooCoarseError

@@ -29,25 +29,34 @@ class RowSpace:
         self._wide, self._rows, scales = wide, wide.source.collect(), wide.penalty.scales
         values = self._rows.features.to_dense()
         self._scales = np.ones(values.shape[1]) if scales is None else scales
-        self._mean, self._centred = np.zeros(values.shape[1]), np.empty_like(values)
+        # Near zero, centring the products is as accurate as centring a copy of X.
+        self._copied = scales is not None or (wide.intercept and _lies_far_from_zero(values))
+        self._values = np.empty_like(values) if self._copied else values
+        self._mean = np.zeros(values.shape[1])
         height, width = values.shape
         pairs = ceil(width / max(_COLUMNS_AT_A_TIME, 4 * height) / 2)
         step = ceil(width / pairs / 2) if values.size > _CELLS_WORTH_THREADS else width
         spans = [slice(at, at + step) for at in range(0, width, step)]
-        self.kernel = kernel = merge_all(ordered_map(partial(self._centre, values), spans))
+        self.kernel = kernel = merge_all(ordered_map(partial(self._products, values), spans))
         if not np.isfinite(kernel.trace()):
             raise wide.source.refuse_non_finite()
+        if wide.intercept and not self._copied:
+            halfway = (means := kernel.mean(axis=0)) - means.mean() / 2
+            kernel -= halfway
+            kernel -= halfway[:, None]
         kernel += constant_term(kernel, wide.intercept)
 
     @np.errstate(all="ignore")
-    def _centre(self, values: np.ndarray, span: slice) -> np.ndarray:
-        """Centre and scale some columns, and return their share of the rows' products."""
+    def _products(self, values: np.ndarray, span: slice) -> np.ndarray:
+        """Some columns' share of the rows' products. Their means are noted, and any copy made."""
+        columns = values[:, span]
         if self._wide.intercept:
-            self._mean[span] = values[:, span].mean(axis=0)
-        centred = np.subtract(values[:, span], self._mean[span], out=self._centred[:, span])
+            self._mean[span] = np.ones(len(columns)) @ columns / len(columns)
+        if self._copied:
+            columns = np.subtract(columns, self._mean[span], out=self._values[:, span])
         if self._wide.penalty.scales is not None:
-            centred /= self._scales[span]
-        return centred @ centred.T
+            columns /= self._scales[span]
+        return columns @ columns.T
 
     def root(self) -> np.ndarray:
         """Columns whose products are the `kernel`, up to a constant that the intercept absorbs."""
@@ -74,11 +83,15 @@ class RowSpace:
             return None
         divide = partial(scipy.linalg.lapack.dpotrs, upper)
         levels = rows.targets.mean(axis=1) * wide.intercept
-        shares = divide(rows.targets.T - levels)[0]
-        slopes = self._centred.T @ shares
+
+        def centre(by_row: np.ndarray) -> np.ndarray:
+            return by_row - by_row.mean(axis=0) * wide.intercept
+
+        shares = centre(divide(rows.targets.T - levels)[0])
+        slopes = self._values.T @ shares
         if condition > 1e4:  # The residuals restore the digits that the products squared away.
-            residuals = rows.targets.T - levels - self._centred @ slopes
-            slopes += self._centred.T @ divide(residuals - penalty.l2 * shares)[0]
+            residuals = rows.targets.T - levels - centre(self._values @ slopes)
+            slopes += self._values.T @ centre(divide(residuals - penalty.l2 * shares)[0])
         return Solution(self._unscaled(slopes, levels), True)
 
     def _unscaled(self, slopes: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -88,13 +101,21 @@ class RowSpace:
     @cached_property
     def _factors(self) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         """L, and the product with Q."""
-        centred, divide = self._centred, scipy.linalg.solve_triangular
+        centred = self._values if self._copied else self._values - self._mean
+        divide = scipy.linalg.solve_triangular
         upper, condition = ridge_factor(self.kernel, 0.0)
         if condition < 1e6:
             return upper.T, lambda slopes: centred.T @ divide(upper, slopes)
         spanning = centred[_independent_rows(centred, self._mean / self._scales, self._wide)]
         basis = scipy.linalg.qr(spanning.T, mode="economic")[0]
         return centred @ basis, basis.__matmul__
+
+
+@np.errstate(all="ignore")
+def _lies_far_from_zero(values: np.ndarray) -> bool:
+    """Whether the mean of a few rows is longer than their distance from it."""
+    sample = values[:: len(values) // 8 + 1]
+    return not 2 * len(sample) * np.square(sample.mean(axis=0)).sum() < np.vdot(sample, sample)
 
 
 def constant_term(kernel: np.ndarray, intercept: bool) -> float:
@@ -106,9 +127,10 @@ def ridge_factor(kernel: np.ndarray, l2: float) -> tuple[np.ndarray, float]:
     """Cholesky's upper factor of kernel + l2 I, and an estimate of that matrix's condition."""
     lapack, matrix = scipy.linalg.lapack, kernel.copy()
     matrix.flat[:: len(matrix) + 1] += l2
-    if (upper := cholesky(matrix)) is None:
+    norm = lapack.dlange("1", matrix.T)
+    if (upper := cholesky(matrix, overwrite=True)) is None:
         return matrix, np.inf
-    return upper, 1 / max(lapack.dpocon(upper, lapack.dlange("1", matrix.T))[0], 1e-300)
+    return upper, 1 / max(lapack.dpocon(upper, norm)[0], 1e-300)
 
 
 def _independent_rows(centred: np.ndarray, mean: np.ndarray, problem: Problem) -> np.ndarray:
