@@ -7,7 +7,7 @@ from lineate.losses import Squared
 from lineate.solvers.objective import Objective, Point
 from lineate.solvers.steps import Steps
 
-_SETTLED = 3e-3  # a decrement, as a share of the objective
+_SETTLED = 1e-2  # a decrement, as a share of the objective
 
 
 class RefreshPolicy:

@@ -92,6 +92,7 @@ def draw_probe(source: Source, size: int = _PROBE_BYTES) -> Rows:
     count = int(min(_PROBE_ROWS, max(size // max(source.row_bytes, 1), 100)))
     if source.n_rows <= 2 * count:
         return source.collect()
+    count = min(count, max(source.n_rows // 8, 500))
     positions = (_spots(count) * source.n_rows).astype(np.intp)
     probe = source.gather(partial(_rows_at, positions), whole=True)
     if probe.total_weight() == 0:
