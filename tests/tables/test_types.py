@@ -47,6 +47,17 @@ def test_the_last_row_counts_as_much_as_the_first(read, late, first, last):
     assert (values[0], values[-1]) == (first, last)
 
 
+@pytest.mark.parametrize("piece_bytes", [500, 1 << 20])
+@pytest.mark.parametrize(
+    ("late", "last"),
+    [("2.5", 2.5), ("1e3", 1000), ("4294967297", 2**32 + 1), ("", None), ("NA", None)],
+)
+def test_a_column_that_begins_with_integers_may_hold_any_number(read, late, last, piece_bytes):
+    early = [*range(-150, 150), 2**24 + 1]  # the last of which float32 would round
+    values = read(table(*map(str, early), late), piece_bytes=piece_bytes).values["x"]
+    assert values == [*early, last]
+
+
 def test_an_ambiguous_mark_is_settled_by_other_columns_or_the_option(read):
     with pytest.raises(InputError, match=r"'1,234' in data row 2 .*--decimal"):
         read(table("5", "1,234"))
