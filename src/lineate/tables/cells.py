@@ -113,10 +113,7 @@ def as_text(series: pl.Series) -> pl.Series:
 
 
 def _floats(series: pl.Series, na: tuple[str, ...]) -> np.ndarray:
-    exact = series if series.dtype == pl.Int32 else series.cast(pl.Float64)
-    parts = [part.to_numpy() for part in exact.get_chunks()]
-    # NumPy joins them in huge pages, where Polars would take a fault for every 4 KB.
-    values = np.concatenate(parts, dtype=float) if parts[1:] else np.asarray(parts[0], float)
+    values = series.cast(pl.Float64).to_numpy()
     for text in na:
         with suppress(ValueError):
             values = np.where(values == float(text), np.nan, values)

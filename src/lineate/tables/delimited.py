@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import islice
 
 import polars as pl
 
@@ -21,10 +21,7 @@ from lineate.tables.records import WHITESPACE, cut, find_separator, lines_of, re
 from lineate.tables.spelling import NA
 
 _PLAIN = re.compile(r"[-+.0-9eE]*|NA")
-_WHOLE = re.compile(r"-?[0-9]{0,7}|NA")  # with room to grow in 32 bits
 _FEWEST_HEAD_LINES = 12
-
-_Types = dict[int, type[pl.DataType]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,6 @@ class TextPiece(Piece):
     separator: str
     width: int
     plain: frozenset[int]  # columns that begin with numbers Polars can parse by itself
-    whole: frozenset[int]  # those that begin with integers, which it parses faster
 
     def read(self, columns: Mapping[str, Kind]) -> Chunk:
         positions = self._positions(columns)
@@ -65,26 +61,26 @@ class TextPiece(Piece):
         self, data: bytes, separator: str, wanted: set[int], numbers: set[int]
     ) -> tuple[pl.DataFrame, bool]:
         """The columns, with numbers parsed if they all can be, and whether those use NA."""
-        floats: _Types = dict.fromkeys(numbers, pl.Float64)
-        narrow = floats | dict.fromkeys(numbers & self.whole, pl.Int32)
-        guesses = [floats] if narrow == floats else [narrow, floats]
-        for types, na in product(guesses, (None, NA)) if numbers else ():
+        for na in (None, NA) if numbers else ():
             with suppress(pl.exceptions.ComputeError):
-                frame = self._columns(data, separator, wanted, types, na)
+                frame = self._columns(data, separator, wanted, numbers, na)
                 return self._without_blank_rows(frame, data, separator), na is not None
-        frame = self._columns(data, separator, wanted, {}, None)
+        frame = self._columns(data, separator, wanted, set(), None)
         return self._without_blank_rows(frame, data, separator), False
 
     def _columns(
-        self, data: bytes, separator: str, wanted: set[int], numbers: _Types, na: str | None
+        self, data: bytes, separator: str, wanted: set[int], numbers: set[int], na: str | None
     ) -> pl.DataFrame:
         # Polars overlooks surplus cells when it reads only some columns, so ask for one more.
         surplus = str(self.width)
+        types = {
+            str(at): pl.Float64 if at in numbers else pl.String for at in range(self.width + 1)
+        }
         frame = pl.read_csv(
             data,
             has_header=False,
             separator=separator,
-            schema={str(at): numbers.get(at, pl.String) for at in range(self.width + 1)},
+            schema=types,
             columns=sorted({*(wanted or {0}), self.width}),
             null_values=dict.fromkeys(map(str, numbers), na) if na else None,
             missing_columns="insert",
@@ -100,7 +96,7 @@ class TextPiece(Piece):
         if not blank_rows(frame).any():
             return frame
         # A row that is empty only in the wanted columns is still a row.
-        whole = self._columns(data, separator, set(range(self.width)), {}, None)
+        whole = self._columns(data, separator, set(range(self.width)), set(), None)
         return frame.filter(~blank_rows(whole))
 
     def _rewrite(self, data: bytes) -> bytes:
@@ -167,9 +163,8 @@ def open_delimited(
         for position, cells in numbers.items()
         if header.decimal_point and all(map(_PLAIN.fullmatch, cells))
     )
-    whole = frozenset(at for at in plain if all(map(_WHOLE.fullmatch, numbers[at])))
     pieces = [
-        TextPiece(header, file, *span, separator, layout.width, plain, whole)
+        TextPiece(header, file, *span, separator, layout.width, plain)
         for span in cut(file, start, stop, piece_bytes, separator)
     ]
     row_bytes = sum(map(len, lines[: ends[-1]])) / len(rows)
