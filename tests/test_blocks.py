@@ -6,14 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from lineate.blocks import DenseBlock, DeviceBlock, SparseBlock
+from lineate.blocks import DenseBlock, DeviceBlock, Layout, SparseBlock
 from lineate.runtime.arrays import to_host
 
 
 def from_codes(matrix):
     width = matrix.shape[1]
-    codes = np.where(matrix[:, -2:] != 0, [width - 2, width - 1], -1).astype(np.int32)
-    return SparseBlock.from_codes(DenseBlock(matrix[:, :-2]), np.arange(width - 2), codes.T, width)
+    coded = [(np.array([at]), np.where(matrix[:, at] != 0, 0, -1)) for at in (width - 2, width - 1)]
+    return SparseBlock.from_codes(DenseBlock(matrix[:, :-2]), np.arange(width - 2), coded, width)
 
 
 def on_device(matrix):
@@ -94,3 +94,15 @@ def test_grams_of_long_rows(order, precision, least_weight):
     expected = (design.T if weights is None else design.T * weights) @ design
     [found] = DenseBlock(X).grams(weights, np.full(1600, 1e4), targets, precision)
     assert np.abs(found - expected).max() < 1e3 * np.finfo(precision).eps
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_layout_gives_each_chosen_level_a_column_and_negative_codes_none(compiled):
+    rng = np.random.default_rng(0)
+    masks = [np.arange(levels) % 3 != 1 for levels in (9, 300, 2, 7)]
+    codes = [rng.integers(-2, len(mask), 2000) for mask in masks]
+    codes = [column.astype(np.int16 if column.max() > 127 else np.int8) for column in codes]
+    number = rng.normal(size=2000)
+    block = Layout([*masks, None]).block([*codes, number], 2000, compiled)
+    flags = [c[:, None] == np.flatnonzero(mask) for c, mask in zip(codes, masks, strict=True)]
+    np.testing.assert_array_equal(block.to_dense(), np.column_stack([*flags, number]))

@@ -22,9 +22,7 @@ class Layout:
             if mask is None:
                 self.places.append(self.width)
             else:
-                # Negative codes index from the end, where they find no term.
-                places = np.where(mask, self.width + np.cumsum(mask) - 1, -1)
-                self.places.append(np.append(places, [-1, -1]).astype(np.int32))
+                self.places.append(np.where(mask, self.width + np.cumsum(mask) - 1, -1))
             self.width += 1 if mask is None else int(mask.sum())
 
     def block(self, columns: Sequence[np.ndarray], rows: int, compiled: bool) -> Block:
@@ -44,8 +42,5 @@ class Layout:
         block = DenseBlock(values.T, compiled)
         if not coded:
             return block
-        codes = np.empty((len(coded), rows), np.int32)
-        for at, (places, column) in enumerate(coded):
-            places.take(column, out=codes[at], mode="wrap")  # The default mode would use a buffer.
         positions = np.array([place for place, _ in dense], np.intp)
-        return SparseBlock.from_codes(block, positions, codes, self.width)
+        return SparseBlock.from_codes(block, positions, coded, self.width)

@@ -49,11 +49,21 @@ class SparseBlock(Block):
 
     @classmethod
     def from_codes(
-        cls, dense: DenseBlock, positions: np.ndarray, codes: np.ndarray, width: int
+        cls,
+        dense: DenseBlock,
+        positions: np.ndarray,
+        coded: Sequence[tuple[np.ndarray, np.ndarray]],
+        width: int,
     ) -> Self:
-        """`codes` is categories × rows: the column that holds each 1, or −1 for none."""
+        """Each category has the column of each level, or −1 for none, and each row's level.
+
+        The levels −1 and −2 have no column either.
+        """
+        places = np.concatenate([np.append([-1, -1], places) for places, _ in coded])
+        offsets = np.cumsum([2, *(len(places) + 2 for places, _ in coded)])
+        codes = np.stack([levels for _, levels in coded])
         starts, columns = np.empty(dense.shape[0] + 1, np.int64), np.empty(codes.size + 1, np.int32)
-        _kernels().compress_codes(codes, starts, columns)
+        _kernels().compress_codes(codes, places, offsets, starts, columns)
         return cls(starts, columns[: starts[-1]], None, width, dense, positions)
 
     @classmethod

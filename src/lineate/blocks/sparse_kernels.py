@@ -6,12 +6,15 @@ from lineate.runtime.compiling import Matrix, Vector, add_eight, kernel, subrout
 
 
 @kernel
-def compress_codes(codes: Matrix, starts: Vector, columns: Vector) -> None:
+def compress_codes(
+    codes: Matrix, places: Vector, offsets: Vector, starts: Vector, columns: Vector
+) -> None:
     starts[0] = used = 0
     for row in range(codes.shape[1]):
         for category in range(len(codes)):
-            columns[np.uint64(used)] = codes[category, row]
-            used += codes[category, row] >= 0
+            place = places[np.uint64(offsets[category] + codes[category, row])]
+            columns[np.uint64(used)] = place
+            used += place >= 0
         starts[row + 1] = used
 
 
