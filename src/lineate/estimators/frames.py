@@ -11,6 +11,7 @@ import numpy as np
 
 from lineate.blocks import Block, DenseBlock, Layout
 from lineate.errors import InputError
+from lineate.runtime.labels import code_type
 
 _CELLS_WORTH_COMPILING = 200_000
 _EPOCH, _DAY = np.datetime64("1970-01-01"), np.timedelta64(1, "D")
@@ -213,4 +214,5 @@ class FrameEncoding:
             if self.first_level:
                 raise InputError(message)
             warnings.warn(f"{message} The penalty gives them coefficients of 0.", stacklevel=2)
-        return np.array([places.get(value, -1) for value in part.values], np.intp).take(part.codes)
+        known = [places.get(value, -1) for value in part.values]
+        return np.array(known, code_type(len(levels) + 1)).take(part.codes)
