@@ -6,6 +6,7 @@ import numpy as np
 
 from lineate.runtime.compiling import inlined
 
+# Tuples, since passing an array to `_polynomial` stops its caller's loop from being vectorised.
 _POWER_OF_TWO = tuple(log(2) ** power / factorial(power) for power in range(13, -1, -1))
 _ATANH = tuple(1 / odd for odd in range(31, 0, -2))
 
