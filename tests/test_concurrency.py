@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import make_problem
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from lineate import LinearRegression, LogisticRegression, RidgeCV
 from lineate.blocks import Block
+from lineate.runtime.threads import single_threaded_blas
 
 
 def coefficients(classes):
@@ -38,6 +39,38 @@ def test_overlapping_fits_agree_and_restore_blas():
         for found, wanted in zip(pool.map(coefficients, [0, 2, 3] * 2), expected, strict=True):
             assert_array_equal(found, wanted)
     assert threadpool_info() == before
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.fixture
+def other_thread():
+    """Runs a function in one other thread, which stays alive."""
+    if min(blas_threads()) == 1:
+        pytest.skip("BLAS has one thread already")
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda function: pool.submit(function).result()
+
+
+@pytest.mark.parametrize("limit", [lambda: single_threaded_blas, lambda: threadpool_limits(1)])
+def test_another_thread_can_limit_blas_after_a_fit(limit, other_thread):
+    def limited():
+        with limit():
+            return blas_threads()
+
+    LinearRegression().fit(*make_problem(50, 2))
+    assert other_thread(limited) == {1}
+
+
+def test_blas_is_restored_by_whichever_fit_ends_last(other_thread):
+    before = blas_threads()
+    with single_threaded_blas:
+        other_thread(single_threaded_blas.__enter__)
+    during = blas_threads()
+    other_thread(single_threaded_blas.__exit__)
+    assert (during, blas_threads()) == ({1}, before)
 
 
 def test_blas_threads_in_leave_one_out_leave_the_coefficients_alone(monkeypatch):

@@ -97,11 +97,23 @@ def take_turns(
 
 
 @cache
-def blas_libraries() -> list[Any]:
+def blas_libraries() -> Any:
     import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _limit_on_nothing() -> Any:
+    return blas_libraries().select(user_api=[]).limit()
+
+
+def _set_blas_threads(counts: Sequence[int]) -> None:
+    # Once a thread has set a count, threadpoolctl ignores all others until it leaves a limit.
+    with _limit_on_nothing():
+        for library, count in zip(blas_libraries().lib_controllers, counts, strict=True):
+            library.set_num_threads(count)
 
 
 class _SingleThreadedBlas:
@@ -114,21 +126,20 @@ class _SingleThreadedBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._limits: list[tuple[Any, int]] = []
+        self._usual: list[int] = []  # each library's threads
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._limits = [(blas, blas.get_num_threads()) for blas in blas_libraries()]
-                for blas, _ in self._limits:
-                    blas.set_num_threads(1)
+                self._usual = [blas.get_num_threads() for blas in blas_libraries().lib_controllers]
+                _set_blas_threads([1] * len(self._usual))
             self._holders += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._holders -= 1
             if not self._holders:
-                self._restore()
+                _set_blas_threads(self._usual)
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
@@ -137,25 +148,20 @@ class _SingleThreadedBlas:
         The last digits may then depend on the thread count, so no coefficient may come of it.
         """
         with self._lock:
-            limits = self._limits if self._holders == 1 and thread_count() > 1 else []
-            for blas, threads in limits:
-                blas.set_num_threads(threads)
+            if self._holders == 1 and thread_count() > 1:
+                _set_blas_threads(self._usual)
             try:
                 yield
             finally:
-                for blas, _ in limits:
-                    blas.set_num_threads(1)
-
-    def _restore(self) -> None:
-        for blas, threads in self._limits:
-            blas.set_num_threads(threads)
+                if self._holders:
+                    _set_blas_threads([1] * len(self._usual))
 
     def reset_in_child(self) -> None:
         """Forget the fits of the parent process, whose threads a fork does not copy."""
         self._lock = threading.Lock()
         if self._holders:
             self._holders = 0
-            self._restore()
+            _set_blas_threads(self._usual)
 
 
 single_threaded_blas = _SingleThreadedBlas()
