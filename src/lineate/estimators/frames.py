@@ -66,7 +66,7 @@ def bad_cell(name: str, container: Any, row: int, value: float = np.nan) -> Inpu
 
 def refuse_non_finite(values: np.ndarray, name: str, container: Any) -> None:
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         place = np.unravel_index(finite.argmin(), values.shape)
         raise bad_cell(name, container, int(place[0]), float(values[place])) from None
 

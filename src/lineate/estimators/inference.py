@@ -1,5 +1,6 @@
 """Standard errors and tests for a fitted estimator."""
 
+import math
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -132,7 +133,7 @@ def _is_off_optimum(problem: Problem, coefficients: np.ndarray, result: Estimate
     gradient = result.gradient
     if gradient is None:
         gradient = loss_and_gradient(problem.source, problem.loss, coefficients)[1]
-    root = result.inverse.uncentred(result.inverse.root)
+    root = result.inverse.uncentred_root
     step = np.einsum("kjr,jk->r", root, gradient[:, -len(root) :])
     noise = 1.0 if result.fit.residual_sd is None else result.fit.residual_sd
-    return bool(np.linalg.norm(step) > 0.5 * noise) and (result.fit.r2 or 0) < 1 - 1e-12
+    return math.hypot(*step.tolist()) > 0.5 * noise and (result.fit.r2 or 0) < 1 - 1e-12

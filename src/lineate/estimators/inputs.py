@@ -40,9 +40,9 @@ def read_features(X: Any) -> Block | Columns:
 
 
 def check_shape(shape: tuple[int, int]) -> None:
-    for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-        if not size:
-            raise InputError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+    if 0 in shape:
+        what = "feature(s)" if shape[0] else "sample(s)"
+        raise InputError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
 
 
 def _unmasked(array: Any) -> Any:
@@ -110,7 +110,7 @@ def read_targets(y: Any, rows: int, task: Task) -> tuple[np.ndarray, np.ndarray 
     if array.ndim == 2 and task != "values":
         array = column_or_1d(array, warn=True)
     if not task.startswith("labels"):
-        return np.ascontiguousarray(np.atleast_2d(_finite(array, "y", y).T)), None
+        return np.array(_finite(array, "y", y).T, copy=None, order="C", ndmin=2), None
     return _read_labels(array, y)
 
 

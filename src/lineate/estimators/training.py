@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from lineate.runtime.labels import code_type
 from lineate.sources import Rows, Source, Store
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Reading:
     """How an estimator wants its input. What an earlier fit settled is kept."""
 
@@ -33,7 +32,7 @@ class Reading:
     classes: np.ndarray | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Training:
     source: Source
     n_features: int
@@ -44,7 +43,7 @@ class Training:
     every_class_counts: bool  # known without a pass: each class has a row, and each row a weight
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Outline:
     """What must be known of every partition before any of them can be encoded."""
 
@@ -58,7 +57,7 @@ class _Outline:
     dense: bool
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Part:
     features: Block | Columns
     targets: np.ndarray
@@ -122,13 +121,15 @@ def read_training(X: Any, y: Any, sample_weight: Any, reading: Reading) -> Train
     else:
         part = _Part.read(reading.task, X, y, sample_weight)
         outlines = part.outline()
-    *starts, rows = accumulate((outline.shape[0] for outline in outlines), initial=0)
-    check_shape((rows, outlines[0].shape[1]))
-    if not any(outline.weighted for outline in outlines):
-        raise InputError("Sample weights must contain at least one non-zero number.")
+    rows, weighted, starts = 0, False, []
     for outline in outlines:
+        starts.append(rows)
+        rows, weighted = rows + outline.shape[0], weighted or outline.weighted
         if reading.encoding and outline.names == reading.encoding.names:
             reading.encoding.refuse_new_levels(outline.levels)
+    check_shape((rows, outlines[0].shape[1]))
+    if not weighted:
+        raise InputError("Sample weights must contain at least one non-zero number.")
     encoding = reading.encoding or _encoding(outlines, reading)
     classes = outlines[0].classes if reading.classes is None else reading.classes
     if classes is not None and reading.classes is None and len(outlines) > 1:
@@ -155,7 +156,7 @@ def _source_over(store: Store[Rows], rows: int, outlines: list[_Outline]) -> Sou
 def _resolution(X: Any) -> float:
     """The relative rounding of X's type."""
     if isinstance(X, np.ndarray):
-        single = X.dtype == np.float32
+        single = X.dtype.type is np.float32
     else:
         kinds = set(X.dtypes) if hasattr(X, "dtypes") else [getattr(X, "dtype", "")]
         single = all("float32" in str(kind).lower() for kind in kinds)

@@ -49,7 +49,7 @@ def describe_fit(
 ) -> Statistics:
     """`rank` counts the free coefficients, intercepts included. A linear model needs `moments`."""
     source, loss = problem.source, problem.loss
-    count = np.float64(source.total_weight())
+    count = np.float64(moments.weight if moments else source.total_weight())
     df_model = rank - problem.intercept * max(loss.outputs - 1, 1)
     df_residual = np.maximum(count - rank, 0.0)
     with np.errstate(all="ignore"):

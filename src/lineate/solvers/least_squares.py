@@ -77,8 +77,8 @@ def digits_in_doubt(
     if problem.source.n_rows * problem.source.n_columns > _CHEAP_CELLS:
         return condition > 5e4
     # The intercept is the difference of these terms, and may be far smaller than they are.
-    terms = np.abs(moments.centre) @ np.abs(coefficients[:-1])
-    return condition > 1e3 or bool((terms > 300 * np.abs(coefficients[-1])).any())
+    sizes = np.abs(coefficients)
+    return condition > 1e3 or any(np.abs(moments.centre).dot(sizes[:-1]) > 300 * sizes[-1])
 
 
 def _needs_precise_residuals(problem: Problem, moments: Moments, factor: Factor) -> bool:

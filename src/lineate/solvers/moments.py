@@ -45,7 +45,8 @@ class Moments:
         return self.products[: self.columns, self.columns :]
 
     def with_intercept(self, slopes: np.ndarray) -> np.ndarray:
-        return np.concatenate([slopes, (self.means[self.columns :] - self.centre @ slopes)[None]])
+        intercepts = self.means[self.columns :] - self.centre.dot(slopes)
+        return np.concatenate([slopes, intercepts[None]])
 
     def squared_errors(self, coefficients: np.ndarray) -> np.ndarray:
         """Σ weight × (y − prediction)², for coefficients as fits × (columns + 1) × targets."""
@@ -120,8 +121,8 @@ def small_moments(rows: Rows, intercept: bool) -> Moments | None:
         products = columns @ columns.T  # which exploits the symmetry, but is slow to start
     else:
         products = scipy.linalg.blas.dgemm(1.0, rows.weigh(columns).T, columns.T, trans_a=True).T
-    spreads = products.diagonal() / (means * means + 1e-100)
-    ordinary = 1e-6 * weight < spreads.min() and spreads.max() < np.inf
+    spreads = (products.diagonal() / (means * means + 1e-100)).tolist()
+    ordinary = 1e-6 * weight < min(spreads) and sum(spreads) < np.inf
     return Moments(width, weight, means, products) if ordinary else None
 
 

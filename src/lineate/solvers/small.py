@@ -20,7 +20,6 @@ _SMALLEST_PIVOT = 1e-7  # squared and scaled
 _ERROR = 1e-10  # in any row's log odds
 
 
-@np.errstate(all="ignore")
 def solve_if_small(problem: Problem, start: np.ndarray | None) -> Solution | None:
     plain = problem.penalty.smooth and not isinstance(problem.loss, Softmax)
     if not plain or (rows := rows_if_small(problem.source)) is None:
@@ -37,16 +36,19 @@ def _normal_equations(problem: Problem, rows: Rows) -> Solution | None:
     if problem.penalty.l2:
         gram = gram + np.diag(problem.penalty.by_column(width)[1])
     scales = np.sqrt(gram.diagonal())
-    scaled = gram / (scales[:, None] * scales)
+    scaled = gram / scales / scales[:, None]
     upper, failed = lapack.dpotrf(scaled)
+    if failed:
+        return solve_least_squares(problem, moments)
     condition = 1 / max(lapack.dpocon(upper, lapack.dlange("1", scaled))[0], 1e-300)
     upper *= scales
     coefficients = moments.with_intercept(lapack.dpotrs(upper, moments.cross)[0])
-    if failed or digits_in_doubt(problem, moments, condition, coefficients):
+    if digits_in_doubt(problem, moments, condition, coefficients):
         return solve_least_squares(problem, moments)
     return Solution(coefficients, True, rank=width, root=upper, moments=moments)
 
 
+@np.errstate(all="ignore")
 def _newton(problem: Problem, rows: Rows, start: np.ndarray | None) -> Solution | None:
     loss = problem.loss
     block = DenseBlock(rows.features.to_dense())
