@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from lineate.runtime.arrays import Array, to_host
+from lineate.runtime.classes import frozen
 
 GOLDEN_STEP = 0x9E3779B9
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnSummary:
     """Weighted sums about a centre, for each of several sets of weights."""
 

@@ -6,7 +6,7 @@ and their Gram matrices are cross-tabulations.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from lineate.blocks.base import Block, ColumnSummary
 from lineate.blocks.dense import DenseBlock, read_only
+from lineate.runtime.classes import frozen
 
 
 def _kernels() -> ModuleType:
@@ -22,7 +23,7 @@ def _kernels() -> ModuleType:
     return sparse_kernels
 
 
-@dataclass(frozen=True)
+@frozen
 class SparseBlock(Block):
     starts: np.ndarray  # int64: row i is entries starts[i] to starts[i + 1]
     columns: np.ndarray  # int32, ascending within a row, and never one of `positions`

@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from lineate.blocks import Block, DenseBlock, Layout
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.runtime.labels import code_type
 
 _CELLS_WORTH_COMPILING = 200_000
@@ -25,7 +25,7 @@ def is_frame(value: Any) -> bool:
     return _is(value, "pandas", "DataFrame") or _is(value, "polars", "DataFrame")
 
 
-@dataclass(frozen=True)
+@frozen
 class Coded:
     """A category: its distinct values, and each row's place among them."""
 
@@ -122,7 +122,7 @@ def _numbers(series: Any) -> np.ndarray:
     return values.astype(np.float64, copy=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Columns:
     """A frame's contents: one matrix if it is all numbers, and otherwise column by column."""
 
@@ -150,7 +150,7 @@ class Columns:
         return [part.values if isinstance(part, Coded) else None for part in self.contents]
 
 
-@dataclass(frozen=True)
+@frozen
 class FrameEncoding:
     names: list[Any]
     levels: list[list[Any] | None]  # sorted; None for a number

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from inspect import signature
 from typing import Any, ClassVar
@@ -20,12 +19,13 @@ from lineate.estimators.base import LinearModel
 from lineate.estimators.inputs import is_dask, is_vector
 from lineate.estimators.training import Training
 from lineate.runtime.arrays import is_foreign, off_device, take_rows, to_host
+from lineate.runtime.classes import frozen
 from lineate.solvers import Problem, Solution
 from lineate.solvers.validation import CrossValidator, Split
 from lineate.sources import Rows, Source
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """A search's splits, and what a scorer needs of the caller's own data."""
 

@@ -1,6 +1,6 @@
 """The arguments of `fit`, as a source that solvers can pass over."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,12 @@ from lineate.estimators.inputs import (
     read_targets,
     read_weights,
 )
+from lineate.runtime.classes import frozen
 from lineate.runtime.labels import code_type
 from lineate.sources import Rows, Source, Store
 
 
-@dataclass(slots=True)
+@frozen
 class Reading:
     """How an estimator wants its input. What an earlier fit settled is kept."""
 
@@ -32,7 +33,7 @@ class Reading:
     classes: np.ndarray | None = None
 
 
-@dataclass(slots=True)
+@frozen
 class Training:
     source: Source
     n_features: int
@@ -43,7 +44,7 @@ class Training:
     every_class_counts: bool  # known without a pass: each class has a row, and each row a weight
 
 
-@dataclass(slots=True)
+@frozen
 class _Outline:
     """What must be known of every partition before any of them can be encoded."""
 
@@ -57,7 +58,7 @@ class _Outline:
     dense: bool
 
 
-@dataclass(slots=True)
+@frozen
 class _Part:
     features: Block | Columns
     targets: np.ndarray

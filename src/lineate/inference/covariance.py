@@ -4,12 +4,13 @@ With SSᵀ for the inverse, a variance is a sum of squares. It then cannot cance
 intercept of columns that are nearly collinear.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from lineate.losses import Logistic, Softmax
+from lineate.runtime.classes import frozen
 from lineate.solvers import Problem
 from lineate.solvers.factor import Factor, cholesky_factor, factorise
 from lineate.solvers.hessian import Hessian
@@ -21,7 +22,7 @@ from lineate.sources import Rows
 MOST_PARAMETERS = 4000
 
 
-@dataclass(frozen=True)
+@frozen
 class InverseHessian:
     """Terms are the columns X − centre and then the intercept, for each class after the first."""
 

@@ -1,10 +1,10 @@
 """Which terms are to blame for a separation that the solver found."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from lineate.runtime.classes import frozen
 from lineate.solvers import Problem
 from lineate.solvers.survey import take_survey
 from lineate.sources import Rows
@@ -12,7 +12,7 @@ from lineate.sources import Rows
 _MOST_SUSPECTS = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class _Ranges:
     """Classes × columns."""
 

@@ -1,10 +1,9 @@
 """The one confusion count behind every metric of predicted labels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from lineate.metrics.chunks import CHUNK, ratio, sum_chunks
+from lineate.runtime.classes import frozen
 
 # Each of these is hits / (share × actual total + (1 − share) × predicted total).
 ACTUAL_SHARE = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
@@ -28,7 +27,7 @@ def count_confusion(
     return counts.reshape(n_classes, n_classes)
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassCounts:
     """The diagonal and the margins of a confusion matrix: one entry for each class."""
 

@@ -1,9 +1,9 @@
 """What is known about a set of predictions, as plain data. Undefined figures are None."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from msgspec import Struct
+
+from lineate.runtime.classes import frozen
 
 
 class Notice(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Evaluation(Struct, kw_only=True):
     notices: list[Notice] = []
 
 
-@dataclass(frozen=True)
+@frozen
 class RegressionCurves:
     """A sample of at most a few thousand predictions, for plots."""
 
@@ -51,7 +51,7 @@ class RegressionCurves:
     predicted: np.ndarray
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassCurves:
     """One class's probability against all the others, thinned to a few hundred points."""
 

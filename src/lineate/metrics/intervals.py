@@ -1,7 +1,6 @@
 """95% confidence intervals from mergeable sums. Weights count as frequencies."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from lineate.metrics.chunks import CHUNK, ratio, sum_chunks, sum_product
 from lineate.metrics.confusion import ACTUAL_SHARE, ClassCounts
 from lineate.metrics.ordering import ScoreCounts
 from lineate.metrics.sums import ErrorSums
+from lineate.runtime.classes import frozen
 
 Interval = tuple[float, float]  # of NaN where there is none
 
@@ -94,7 +94,7 @@ def _delong(counts: ScoreCounts) -> tuple[float, float, float]:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class ErrorProducts:
     """The weighted products of every two per-row terms of `ErrorSums`. Merges with `+`.
 

@@ -1,13 +1,13 @@
 """The one sort behind every metric of ranked scores."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
 from lineate.metrics.chunks import CHUNK, ratio, sum_product
+from lineate.runtime.classes import frozen
 from lineate.runtime.threads import ordered_map
 
 Summary = TypeVar("Summary")
@@ -32,7 +32,7 @@ def sum_by_value(values: np.ndarray, *weights: np.ndarray) -> tuple[np.ndarray, 
     return sum_ties(values.take(order), *(vector.take(order) for vector in weights))
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoreCounts:
     """The weight of positive and of negative rows at each distinct score. Merges with `+`."""
 
@@ -61,7 +61,7 @@ class ScoreCounts:
         return RankedPairs(right, sum_product(self.positives), sum_product(self.negatives))
 
 
-@dataclass(frozen=True)
+@frozen
 class RankedPairs:
     """How many pairs of a positive and a negative row have their scores in the right order."""
 

@@ -4,11 +4,10 @@ Each is exact while it is small. Past that it coarsens by a rule that looks only
 covers, so coarsening before a merge and after it agree.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from lineate.metrics.ordering import ScoreCounts, sum_by_value, sum_ties
+from lineate.runtime.classes import frozen
 
 _SAMPLE_ROWS = 2000
 _MOST_VALUES = 1 << 14
@@ -18,7 +17,7 @@ _LOWEST_ODDS, _HIGHEST_ODDS = 2.0**-32, np.nextafter(2.0**32, 0)
 _LOWEST_ODDS_BITS = np.float64(_LOWEST_ODDS).view(np.int64)
 
 
-@dataclass(frozen=True)
+@frozen
 class RowSample:
     """The rows whose positions in the table have the lowest hashes."""
 
@@ -50,7 +49,7 @@ class RowSample:
         return RowSample(self.hashes[rows], self.actual[rows], self.predicted[rows])
 
 
-@dataclass(frozen=True)
+@frozen
 class Histogram:
     """The weight of each distinct value, less as few low bits as keep the values few enough."""
 
@@ -87,7 +86,7 @@ def _coarsen(ascending: np.ndarray, weights: np.ndarray, dropped: int) -> Histog
     return Histogram(values, totals, dropped)
 
 
-@dataclass(frozen=True)
+@frozen
 class ProbabilitySketch:
     """One class's `ScoreCounts`, moved to a grid once there are over `2**bits` distinct scores.
 

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from lineate.metrics.chunks import CHUNK, ratio, sum_chunks, sum_product, total_weight
+from lineate.runtime.classes import frozen
 
 _COMPILED_FROM = 4_000_000  # rows; below this NumPy takes a few milliseconds, so Numba cannot pay
 
 
-@dataclass(frozen=True)
+@frozen
 class ErrorSums:
     """Weighted sums of errors, which merge with `+`.
 

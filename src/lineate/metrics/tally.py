@@ -5,7 +5,7 @@ rounding, for any split of the rows. Weights are frequencies. Inputs must be fin
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,10 +27,11 @@ from lineate.metrics.notices import class_notices, regression_notices
 from lineate.metrics.probability import surprise
 from lineate.metrics.sketches import Histogram, ProbabilitySketch, RowSample
 from lineate.metrics.sums import ErrorSums
+from lineate.runtime.classes import frozen
 from lineate.runtime.threads import ordered_map
 
 
-@dataclass(frozen=True)
+@frozen
 class RegressionTally:
     rows: int
     sums: ErrorSums
@@ -100,7 +101,7 @@ class RegressionTally:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Baseline:
     """The results of giving every row the same class frequencies as its probabilities."""
 
@@ -118,7 +119,7 @@ class _Baseline:
         return _Baseline(self.confusion + other.confusion, self.loss + other.loss)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Probabilities:
     """What log loss, ROC AUC and the curves need."""
 
@@ -151,7 +152,7 @@ class _Probabilities:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassTally:
     rows: int
     confusion: np.ndarray

@@ -1,19 +1,20 @@
 """The usable rows of a table, column by column, and their division into folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lineate.errors import InputError
 from lineate.losses import class_totals
+from lineate.runtime.classes import frozen
 from lineate.tables import Chunk, ColumnType, is_absent
 
 _SHUFFLES = 64
 
 
-@dataclass(frozen=True)
+@frozen
 class Cases:
     columns: list[np.ndarray]  # numbers with NaN for missing, or codes that are negative for it
     sparse: Any  # the features of a LIBSVM file, or None
@@ -63,7 +64,7 @@ def sparse_features(chunk: Chunk, width: int) -> Any:
     return type(matrix)((matrix.data, matrix.indices, matrix.indptr), (chunk.rows, width))
 
 
-@dataclass(frozen=True)
+@frozen
 class Roles:
     """Which column does what."""
 
@@ -118,7 +119,7 @@ def count_strata(cases: Cases, classes: int) -> np.ndarray:
     return np.array(counts, np.intp)
 
 
-@dataclass(frozen=True)
+@frozen
 class Strata:
     """Where a partition's rows stand among those of their class."""
 

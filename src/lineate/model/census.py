@@ -1,6 +1,5 @@
 """What one pass shows of the training rows: means, and the weight of each level in each class."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from lineate.losses import class_totals
 from lineate.model.cases import Cases, count_strata
 from lineate.model.dataset import Dataset
+from lineate.runtime.classes import frozen
 from lineate.runtime.labels import code_type
 from lineate.tables import ColumnType, is_absent
 
 
-@dataclass(frozen=True)
+@frozen
 class Census:
     strata: list[np.ndarray]  # rows by class, for each partition
     mean_target: np.ndarray  # the mean, or the share of each class

@@ -1,7 +1,7 @@
 """From an open table and the user's options to the rows that a model is fitted on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
@@ -15,11 +15,12 @@ from lineate.model.options import FitOptions
 from lineate.model.outcome import Distinct, Outcome, decide_outcome
 from lineate.model.results import RowCounts
 from lineate.model.workspace import Workspace
+from lineate.runtime.classes import frozen
 from lineate.sources import Store
 from lineate.tables import Chunk, Kind, Schema, resolve
 
 
-@dataclass(frozen=True)
+@frozen
 class Dataset:
     cases: Store[Cases]
     roles: Roles

@@ -1,6 +1,6 @@
 """The terms of a model, and the blocks of rows that hold them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,7 @@ from lineate.model.cases import Cases, Strata, filled, with_folds
 from lineate.model.census import Census
 from lineate.model.dataset import Dataset
 from lineate.runtime.arrays import to_device
+from lineate.runtime.classes import frozen
 from lineate.solvers.validation import Split
 from lineate.sources import Rows, Source
 from lineate.tables import ColumnType
@@ -24,7 +25,7 @@ CELLS_WORTH_COMPILING = 1.5e7
 _FITS_IN_A_SEARCH = 50
 
 
-@dataclass(frozen=True)
+@frozen
 class Design:
     features: list[ColumnType]
     chosen: list[np.ndarray]  # for each feature, which levels have a term; a number has one "level"
@@ -98,7 +99,7 @@ class Design:
         return layout.block(columns, len(cases), compiled=cells > limit)
 
 
-@dataclass(frozen=True)
+@frozen
 class TrainingRows:
     """The rows outside one fold, or all of them."""
 

@@ -1,7 +1,6 @@
 """From the target's values to the kind of model and its classes."""
 
 import unicodedata
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from msgspec import Struct
 from lineate.errors import InputError
 from lineate.losses import Logistic, Loss, Softmax, Squared
 from lineate.model.results import ModelKind
+from lineate.runtime.classes import frozen
 from lineate.runtime.labels import code_type
 from lineate.tables import ColumnType
 
@@ -17,7 +17,7 @@ MOST_CLASSES = 1000
 _FEW = 12  # whole numbers that could be labels as well as amounts
 
 
-@dataclass(frozen=True)
+@frozen
 class Distinct:
     """The distinct values of a column, or more of them than there can be classes."""
 

@@ -1,12 +1,13 @@
 """Choosing the strength of a penalty by cross-validation within the training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from lineate.losses import Squared
 from lineate.runtime.arrays import true_positions
+from lineate.runtime.classes import frozen
 from lineate.runtime.memory import affordable_memory
 from lineate.solvers import Penalty, Problem
 from lineate.solvers.validation import CrossValidator, Split
@@ -17,7 +18,7 @@ _RIDGE_SAMPLE = 50_000
 _TOLERANCE = 1e-3  # of fits that serve only to rank the alphas
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     """Alphas stand beside the mean loss, and descend."""
 

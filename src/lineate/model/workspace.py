@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from lineate.errors import InputError
 from lineate.model.options import Names, Resources
+from lineate.runtime.classes import frozen
 from lineate.runtime.memory import available_memory, memory_budget
 from lineate.runtime.progress import announce
 from lineate.sources import MemoryStore, Store
@@ -24,7 +24,7 @@ _PIECES_IN_BUDGET = 64
 _PIECE_BYTES = (1 << 16, 32 << 20)
 
 
-@dataclass(frozen=True)
+@frozen
 class Workspace:
     table: Table
     keep: Callable[[Callable[..., Chunk], Sequence[Any]], Store[Chunk]]  # maps, and stores

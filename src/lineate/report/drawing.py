@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
@@ -15,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from lineate.report.formats import shorten, width
+from lineate.runtime.classes import frozen
 
 # These stay apart under the common kinds of colour blindness.
 COLOURS = ["#1f68b0", "#d55e00", "#009e73", "#cc79a7", "#e6a800", "#56b4e9", "#6a3d9a", "#444444"]
@@ -28,7 +28,7 @@ _ANCHORS = {"left": ("start", 0.0), "center": ("middle", 0.5), "right": ("end", 
 Legend = Sequence[tuple[str, str]]  # name, colour
 
 
-@dataclass(frozen=True)
+@frozen
 class Plot:
     title: str
     caption: str

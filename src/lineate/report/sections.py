@@ -1,11 +1,13 @@
 """The unit of a report: a titled table of finished strings, laid out as text or as HTML."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from lineate.runtime.classes import frozen
 
 MOST_ROWS = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     title: str
     header: list[str]  # empty for a list of named facts

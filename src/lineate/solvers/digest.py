@@ -4,12 +4,13 @@ They are a triangular root of the centred [X, y], so they keep the digits that m
 away, and any solver can run on them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from lineate.blocks import DenseBlock
 from lineate.losses import Squared
+from lineate.runtime.classes import frozen
 from lineate.solvers.factor import Triangle, cholesky_factor, triangle_of_rows
 from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.problem import Penalty, Problem, Solution
@@ -17,7 +18,7 @@ from lineate.solvers.routes import solve
 from lineate.sources import Rows, Source
 
 
-@dataclass(frozen=True)
+@frozen
 class Digest:
     columns: int
     weight: float

@@ -4,12 +4,12 @@ Columns are taken in order, so of two that say the same thing the later one goes
 scaled columns, against the rounding in the data, so units never matter.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import scipy
 
+from lineate.runtime.classes import frozen
 from lineate.solvers.cholesky import cholesky
 from lineate.solvers.moments import Moments
 from lineate.solvers.problem import Problem
@@ -19,7 +19,7 @@ _SMALLEST_PIVOT = 1e-10  # squared and scaled: below this, Cholesky cannot tell 
 CHOLESKY_LIMIT = 1e10  # on the Gram matrix's condition number
 
 
-@dataclass(frozen=True)
+@frozen
 class Factor:
     kept: np.ndarray  # the positions of the independent columns
     scales: np.ndarray  # every column's length
@@ -143,7 +143,7 @@ def _squared_lengths(directions: np.ndarray, rows: Rows) -> np.ndarray:
     return rows.weigh(np.square(rows.features.host_raw(directions))).sum(axis=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Triangle:
     """The R of a QR factorisation. That of two blocks is the R of their two R's."""
 

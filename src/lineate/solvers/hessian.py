@@ -5,7 +5,6 @@ and divides its weight by that chance. Gradients stay exact, so it affects only 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,13 +12,14 @@ import numpy as np
 from lineate.blocks import Block, ColumnSummary
 from lineate.losses import Loss, Softmax, Squared
 from lineate.runtime.arrays import Array, beside, namespace, row_sums, take_rows, true_positions
+from lineate.runtime.classes import frozen
 from lineate.solvers.objective import Objective
 from lineate.sources import Rows
 
 Curvatures = Callable[[Array], Array]  # raw predictions to terms × rows
 
 
-@dataclass(frozen=True)
+@frozen
 class Rarity:
     """How far a row lies from the middle, where an ordinary row scores about 1."""
 
@@ -40,7 +40,7 @@ class Rarity:
         return 0.5 + 0.5 * block.distances(self.centre, self.scales)
 
 
-@dataclass(frozen=True)
+@frozen
 class RowCurvatures:
     """For one block: the rows that count, and their weight in each Gram matrix."""
 

@@ -1,13 +1,13 @@
 """The means and centred cross-products of [X, y]: all that a squared loss needs from the rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import scipy
 
 from lineate.blocks import DeviceBlock
+from lineate.runtime.classes import frozen
 from lineate.runtime.memory import require_memory
 from lineate.solvers.survey import draw_probe, rough_centre, stored_densely, take_survey
 from lineate.sources import Rows, Source
@@ -17,7 +17,7 @@ WeightSets = Callable[[Rows], np.ndarray | None]
 _SMALL_CELLS = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Moments:
     """Without an intercept the means count as zero, so that the products are the raw ones."""
 

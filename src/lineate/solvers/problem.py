@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineate.losses import Loss
+from lineate.runtime.classes import frozen
 from lineate.solvers.moments import Moments
 from lineate.sources import Source
 
@@ -36,7 +37,7 @@ class Penalty:
         return self.l1 * scales, self.l2 * scales * scales
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     """Minimise Σ weight × loss(xᵀW + b, y) + penalty(W)."""
 
@@ -49,7 +50,7 @@ class Problem:
     resolution: float = 2.0**-53  # the relative rounding in X, below which columns are collinear
 
 
-@dataclass(frozen=True)
+@frozen
 class Solution:
     coefficients: np.ndarray  # (columns + 1) × outputs, with the intercept last
     converged: bool

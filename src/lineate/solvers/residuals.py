@@ -4,16 +4,15 @@ Each factor is cut into slices so short that BLAS multiplies and adds them witho
 scheme). Only the small remainders are rounded, and any kind of block can do the products.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from lineate.runtime.classes import frozen
 from lineate.sources import Rows
 
 _BITS_OF_X = 26
 
 
-@dataclass(frozen=True)
+@frozen
 class Compensated:
     """A sum, with what rounding took from it."""
 

@@ -3,12 +3,12 @@
 Then the loss levels off, or vanishes, while the steps stay long.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from lineate.losses import Squared
+from lineate.runtime.classes import frozen
 from lineate.solvers.objective import Objective, Point
 from lineate.solvers.steps import Steps
 from lineate.sources import Rows, Source
@@ -16,7 +16,7 @@ from lineate.sources import Rows, Source
 _LONG = 0.01  # a change in log odds
 
 
-@dataclass(frozen=True)
+@frozen
 class _Margins:
     """What moving along a direction does to the rows' log odds."""
 

@@ -1,19 +1,19 @@
 """The standardised columns that gradient descent may step in, and the curvature that it meets."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from lineate.blocks import DenseBlock
 from lineate.runtime.arrays import to_host, true_positions
+from lineate.runtime.classes import frozen
 from lineate.sources import Rows
 
 _FEWEST_ROWS = 256
 _MOST_TERMS_SOLVED_EXACTLY = 32
 
 
-@dataclass(frozen=True)
+@frozen
 class Geometry:
     """Steps are taken for the columns (X − centre) × √gains."""
 
@@ -60,7 +60,7 @@ class Geometry:
         return largest
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """Column statistics that merge, so that they improve as more rows come."""
 

@@ -1,11 +1,12 @@
 """A first look at the columns: where they lie, how they spread, and how best to store them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from lineate.blocks import Block, ColumnSummary, DenseBlock, SparseBlock
+from lineate.runtime.classes import frozen
 from lineate.sources import Rows, Source
 
 _PROBE_ROWS = 4096
@@ -19,7 +20,7 @@ class MissedRowsError(Exception):
     """There are extreme rows that the probe did not see."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     """Without an intercept nothing may be centred, so the means are zero and the rest follows."""
 

@@ -1,12 +1,13 @@
 """Paths of penalties, fitted on some rows and judged on the others."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from lineate.losses import Squared
+from lineate.runtime.classes import frozen
 from lineate.solvers.moments import Moments, gather_moments
 from lineate.solvers.objective import loss_and_gradient, mean_target, total_loss
 from lineate.solvers.problem import Penalty, Problem, Solution
@@ -19,7 +20,7 @@ Counts = Callable[[Rows], np.ndarray]  # how often each row of a block is in a s
 _LARGEST_FOLD_MOMENTS = 400e6  # bytes
 
 
-@dataclass(frozen=True)
+@frozen
 class Split:
     """A division of the rows. Rows are left out by giving them no weight, which copies nothing."""
 

@@ -1,7 +1,7 @@
 """The rows of a problem, and the pass over them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import TypeVar
@@ -10,6 +10,7 @@ import numpy as np
 
 from lineate.blocks import DenseBlock
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.runtime.threads import ordered_map
 from lineate.sources.rows import Rows, stack_rows
 from lineate.sources.store import MemoryStore, Store, merge_all
@@ -22,7 +23,7 @@ _SAMPLED_BYTES = 200e6
 _BYTES_PER_OUTPUT = 40  # a loss keeps about five arrays of raw predictions alive
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     store: Store[Rows]
     n_rows: int

@@ -1,13 +1,13 @@
 """One column of one piece, held compactly until the whole table has decided its type."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.runtime.labels import code_type
 from lineate.tables.columns import MISSING, ColumnType
 from lineate.tables.options import MAX_CELL_BYTES, Kind
@@ -31,7 +31,7 @@ def is_absent(values: np.ndarray) -> np.ndarray:
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Numbers:
     """Cells that were stored as numbers or dates, or were all written as plain numbers."""
 
@@ -57,7 +57,7 @@ class Numbers:
         return is_absent(self.to_array(column))
 
 
-@dataclass(frozen=True)
+@frozen
 class Texts:
     """Any other cells, as codes into their distinct values."""
 
@@ -140,8 +140,9 @@ def _texts(series: pl.Series, na: tuple[str, ...], *, declared: bool = False) ->
             f"Column {series.name!r} has a cell over the limit of {MAX_CELL_BYTES:,} bytes. "
             "Leave the column out with --ignore."
         )
-    clean = written.str.strip_chars(_PADDING).str.replace_all("\xa0", " ").str.normalize("NFC")
-    clean = clean.set(clean.is_in([*MISSING_TEXTS, *na]).fill_null(False), None)
+    # As one query, since starting one takes longer than cleaning a few levels.
+    tidy = pl.first().str.strip_chars(_PADDING).str.replace_all("\xa0", " ").str.normalize("NFC")
+    clean = written.to_frame().select(tidy.replace(list({*MISSING_TEXTS, *na}), None)).to_series()
     if not clean.equals(written):
         merged, clean = _factorize(clean)
         codes = np.append(merged, np.int8(MISSING)).take(codes)

@@ -1,11 +1,11 @@
 """The parsed rows of one piece."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from lineate.runtime.classes import frozen
 from lineate.tables.cells import Numbers, Texts
 from lineate.tables.columns import ColumnType
 from lineate.tables.options import ReadOptions
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-@dataclass(frozen=True)
+@frozen
 class Chunk:
     rows: int
     cells: dict[str, Numbers | Texts]

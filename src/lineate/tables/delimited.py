@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
 
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.tables.chunk import Chunk
 from lineate.tables.files import HEAD_BYTES, File, decode, text_start
 from lineate.tables.layout import HEAD_ROWS, Layout, Row, find_habits, find_layout, skipped
@@ -24,7 +25,7 @@ _PLAIN = re.compile(r"[-+.0-9eE]*|NA")
 _FEWEST_HEAD_LINES = 12
 
 
-@dataclass(frozen=True)
+@frozen
 class TextPiece(Piece):
     file: File
     start: int

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.tables.chunk import Chunk
 from lineate.tables.files import File
 from lineate.tables.options import Kind, ReadOptions
@@ -17,7 +17,7 @@ from lineate.tables.piece import Header, Part, Piece, name_columns
 _FRAME = "the frame"
 
 
-@dataclass(frozen=True)
+@frozen
 class FramePiece(Piece):
     frame: Any
 
@@ -31,7 +31,7 @@ class FramePiece(Piece):
         return _from_pandas(self.frame.iloc[:, position])
 
 
-@dataclass(frozen=True)
+@frozen
 class ParquetPiece(Piece):
     file: File
     stored_names: list[str]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import median_high
 
 from lineate.errors import InputError
 from lineate.metrics.evaluation import Notice
+from lineate.runtime.classes import frozen
 from lineate.tables.options import ReadOptions
 from lineate.tables.piece import name_columns
 from lineate.tables.profile import Habits
@@ -25,7 +25,7 @@ _TOTAL = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     first_row: int  # of the data
     width: int

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from lineate.errors import InputError
+from lineate.runtime.classes import frozen
 from lineate.tables.chunk import Chunk
 from lineate.tables.files import File, decode, text_start
 from lineate.tables.options import MAX_SPARSE_COLUMNS, Kind, ReadOptions
@@ -17,7 +18,7 @@ from lineate.tables.records import WHITESPACE, cut
 _LINE = re.compile(rb"[-+.\w]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\w]+)*)")
 
 
-@dataclass(frozen=True)
+@frozen
 class LibsvmPiece(Piece):
     file: File
     start: int

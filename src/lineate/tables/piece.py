@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from difflib import get_close_matches
 
 import polars as pl
 
 from lineate.errors import InputError
 from lineate.metrics.evaluation import Notice
+from lineate.runtime.classes import frozen
 from lineate.tables.cells import as_text, make_cells
 from lineate.tables.chunk import Chunk
 from lineate.tables.options import MAX_COLUMNS, Kind, ReadOptions
@@ -17,7 +18,7 @@ from lineate.tables.profile import Habits
 from lineate.tables.spelling import fold_name, tidy_name
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     """One file's column names, and what else its first rows showed."""
 
@@ -51,7 +52,7 @@ class Header:
         raise InputError(f"There is no column {name!r} in {self.origin}. {hint}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Piece(ABC):
     """Consecutive rows that can be sent to another process and read there."""
 
@@ -86,7 +87,7 @@ class Piece(ABC):
         return Chunk(rows, cells, texts, header.origin, header.options, header.habits)
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """One opened file or frame. It has at least one piece, even with no rows."""
 

@@ -1,11 +1,12 @@
 """Bounded summaries of cells that add up, in file order, to a summary of the table."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
+from lineate.runtime.classes import frozen
 from lineate.tables.cells import Numbers, Texts
 from lineate.tables.options import MAX_LEVELS, ReadOptions
 from lineate.tables.spelling import NA, Readings, read_dates, read_numbers
@@ -20,7 +21,7 @@ def _join(first: Examples, second: Examples, shift: int) -> Examples:
     return dict(islice((first | later).items(), MAX_EXAMPLES))
 
 
-@dataclass(frozen=True)
+@frozen
 class Habits:
     """How the number columns at the head of a file are written, whichever of them are read."""
 
@@ -31,7 +32,7 @@ class Habits:
         return Habits(self.uses_na or other.uses_na, self.decimal_marks | other.decimal_marks)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """How well a column reads as numbers, or as dates."""
 
@@ -49,7 +50,7 @@ class Fit:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Tally:
     """What the cells of one column look like."""
 
@@ -85,7 +86,7 @@ class Tally:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     """The tallies of consecutive chunks. `a + b` describes `a` followed by `b`."""
 

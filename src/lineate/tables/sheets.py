@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from lineate.errors import InputError
 from lineate.metrics.evaluation import Notice
+from lineate.runtime.classes import frozen
 from lineate.tables.chunk import Chunk
 from lineate.tables.delimited import blank_rows
 from lineate.tables.files import File
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 
-@dataclass(frozen=True)
+@frozen
 class SheetPiece(Piece):
     cells: pl.DataFrame  # all text, because a typed read would turn stray texts into nulls
     commas: bool  # some text cell may have a decimal comma

@@ -5,10 +5,11 @@ is made later, from the whole table.
 """
 
 import unicodedata
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+
+from lineate.runtime.classes import frozen
 
 MISSING_TEXTS = ("", "?", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A")
 NA = "NA"  # missing or a level, depending on the rest of the table
@@ -31,7 +32,7 @@ _DATE = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Readings:
     """Texts as numbers under each of two spellings, with NaN where a text does not fit."""
 

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lineate.errors import InputError
 from lineate.metrics.evaluation import Notice
+from lineate.runtime.classes import frozen
 from lineate.tables.delimited import open_delimited
 from lineate.tables.files import File, as_utf8, fetch
 from lineate.tables.frames import open_frame, open_parquet
@@ -20,7 +21,7 @@ from lineate.tables.sheets import open_workbook
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     pieces: list[Piece]  # never empty
     size: int  # roughly the bytes that the parsed table takes
