@@ -84,7 +84,8 @@ class Source:
         """What `choose` makes of each block, or each `whole` partition, joined in this process."""
         sizes = self.row_bytes + _BYTES_PER_OUTPUT, np.inf if whole else 0
         parts = partial(_reduce_partition, partial(_listed, choose), self.views, *sizes)
-        return stack_rows(self.store.reduce(partial(_stacked, parts)))
+        # Many small parts would be slow to send, but joining twice is a waste in memory.
+        return stack_rows(self.store.reduce(parts if self.in_memory else partial(_stacked, parts)))
 
     def sample(self, choose: View, sparing: bool) -> "Source":
         """What `choose` makes of the rows, as a source in this process.
