@@ -117,13 +117,19 @@ def small_moments(rows: Rows, intercept: bool) -> Moments | None:
     columns[:width], columns[width:] = rows.features.to_dense().T, targets
     means = rows.weigh(columns).sum(axis=1) * (intercept / (weight or np.nan))
     columns -= means[:, None]
-    if rows.weights is None and width > 16:
-        products = columns @ columns.T  # which exploits the symmetry, but is slow to start
-    else:
-        products = scipy.linalg.blas.dgemm(1.0, rows.weigh(columns).T, columns.T, trans_a=True).T
+    if rows.weights is not None:
+        columns *= np.sqrt(rows.weights)
+    products = inner_products(columns)
     spreads = (products.diagonal() / (means * means + 1e-100)).tolist()
     ordinary = 1e-6 * weight < min(spreads) and sum(spreads) < np.inf
     return Moments(width, weight, means, products) if ordinary else None
+
+
+def inner_products(vectors: np.ndarray) -> np.ndarray:
+    """Of each row with every other."""
+    if len(vectors) > 17:
+        return vectors @ vectors.T  # which exploits the symmetry, but is slow to start
+    return scipy.linalg.blas.dgemm(1.0, vectors.T, vectors.T, trans_a=True).T
 
 
 @np.errstate(all="ignore")
@@ -150,7 +156,8 @@ def _centre(gram: np.ndarray, origin: np.ndarray, columns: int, intercept: bool)
         return Moments(columns, weight, origin, products)
     sums = gram[-1, :-1].astype(np.float64)
     offsets = sums / weight
-    products -= sums[:, None] * offsets
+    if products.size:  # In place, since fresh memory would cost more than the arithmetic.
+        products = scipy.linalg.blas.dger(-1.0, offsets, sums, a=products.T, overwrite_a=True).T
     constant = products.diagonal() <= 1e-14 * gram.diagonal()[:-1]
     if constant.any():
         products[constant] = products[:, constant] = 0.0

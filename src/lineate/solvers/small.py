@@ -10,14 +10,15 @@ import scipy
 from lineate.blocks import DenseBlock
 from lineate.losses import Softmax, Squared
 from lineate.solvers.least_squares import digits_in_doubt, solve_least_squares
-from lineate.solvers.moments import rows_if_small, small_moments
+from lineate.solvers.moments import inner_products, rows_if_small, small_moments
 from lineate.solvers.objective import move_intercept
 from lineate.solvers.problem import Problem, Solution
 from lineate.sources import Rows
 
-_MOST_ITERATIONS = 14
+_MOST_ITERATIONS = 16
 _SMALLEST_PIVOT = 1e-7  # squared and scaled
 _ERROR = 1e-10  # in any row's log odds
+_STALE = 0.03  # the change in log odds after which a new Hessian repays its cost
 
 
 def solve_if_small(problem: Problem, start: np.ndarray | None) -> Solution | None:
@@ -50,32 +51,39 @@ def _normal_equations(problem: Problem, rows: Rows) -> Solution | None:
 
 @np.errstate(all="ignore")
 def _newton(problem: Problem, rows: Rows, start: np.ndarray | None) -> Solution | None:
-    loss = problem.loss
     block = DenseBlock(rows.features.to_dense())
     centre = np.full(len(rows), problem.intercept / len(rows)) @ block.values
     columns = block.augmented(centre, np.empty((0, len(rows))))
     columns[-1] = problem.intercept  # An absent one is a column of zeros, held still by a ridge.
+    columns *= 1.0 - 2.0 * rows.targets  # so that `raw` is the log odds of each row's other class
     l2 = np.empty(len(columns))
     l2[:-1], l2[-1] = problem.penalty.by_column(len(centre))[1], not problem.intercept
-    ridge = np.diag(l2)
+    ridge, rooted = np.diag(l2), np.empty_like(columns)
     coefficients = np.zeros(len(l2)) if start is None else move_intercept(start, centre)[:, 0]
     raw = coefficients @ columns
-    # If a step moves no row's log odds by more than d, the next moves them by about d² / 2.
-    last_move = min(_ERROR, problem.tolerance or _ERROR) ** 0.5
+    error, drift = min(_ERROR, problem.tolerance or _ERROR), np.inf
     limit = _MOST_ITERATIONS if problem.max_iterations is None else problem.max_iterations
     for iteration in range(1, 1 + min(limit, _MOST_ITERATIONS)):
-        slopes, curvatures = loss.rowwise(raw, rows.targets)[1], loss.curvatures(raw)
-        hessian = (columns * rows.weigh(curvatures)) @ columns.T + ridge
-        factor, step, failed = scipy.linalg.lapack.dposv(
-            hessian, columns @ rows.weigh(slopes) + l2 * coefficients
-        )
+        wrong = scipy.special.expit(raw)
+        slopes = rows.weigh(wrong)
+        gradient = columns @ slopes + l2 * coefficients
+        if drift > _STALE:
+            np.multiply(columns, np.sqrt(slopes * (1 - wrong)), out=rooted)
+            hessian = inner_products(rooted) + ridge
+            (factor, failed), drift = scipy.linalg.lapack.dpotrf(hessian), 0.0
+        step = scipy.linalg.lapack.dpotrs(factor, gradient)[0]
+        if iteration == 1 and start is None:
+            # From zero the step is least squares, which falls the shorter the higher its R² is.
+            step /= 1 - 0.65 * (step @ gradient) / rows.total_weight()
         moves = step @ columns
         largest = np.abs(moves).max()
         if failed or not largest < 1e3:
             return None
         coefficients -= step
         raw -= moves
-        if largest < last_move:
+        # Curvatures are off by at most the share `drift`, which bounds the next step.
+        drift += largest
+        if largest * drift < error:
             if (factor.diagonal() ** 2 / hessian.diagonal()).min() < _SMALLEST_PIVOT:
                 return None
             return Solution(move_intercept(coefficients[:, None], -centre), True, iteration)
