@@ -80,6 +80,10 @@ def take_turns(
 
     One thread does both for an item, so that what it prepared is still in its cache.
     """
+    if not threaded:
+        for item in items:
+            finish(prepare(item))
+        return
     turns = [threading.Event() for _ in range(len(items) + 1)]
 
     def work(at: int) -> None:
@@ -90,7 +94,7 @@ def take_turns(
 
     turns[0].set()
     try:
-        list((ordered_map if threaded else map)(work, range(len(items))))
+        list(ordered_map(work, range(len(items))))
     finally:
         for turn in turns:  # After an error, no thread may be left waiting.
             turn.set()

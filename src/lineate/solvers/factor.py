@@ -82,7 +82,7 @@ def cholesky_factor(gram: np.ndarray, l2: np.ndarray | float = 0.0) -> Factor:
             -scipy.linalg.solve_triangular(upper, rest),
             np.eye(null.shape[1]),
         )
-    return _factor(kept, scales, upper, null, np.abs(matrix).sum(axis=0).max(initial=1.0))
+    return _factor(kept, scales, upper, null, max(scipy.linalg.lapack.dlange("1", matrix.T), 1.0))
 
 
 def _factor(

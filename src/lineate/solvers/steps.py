@@ -118,7 +118,7 @@ class SmoothSteps(Steps):
     def _climb_to(self, rung: Preconditioner) -> None:
         self._rung, self.coupled = rung, rung.coupled
         self._plan_sample(rung, rung.usual_sample())
-        self.precision = np.float32 if self.cost > 10 * NEGLIGIBLE else np.float64
+        self.precision = np.float32 if self.cost > 2 * NEGLIGIBLE else np.float64
 
     def refresh(self, point: Point, pilot: Objective | None = None) -> None:
         self._inverse = np.copy  # frees the old factors before the new ones are built
