@@ -49,7 +49,11 @@ _SHAPES = {
     "lasso-cv": (fits.cross_validated("LassoCV"), 0, [(100, 10)]),
     "elastic-net-cv": (fits.cross_validated("ElasticNetCV"), 0, [(10_000, 100)]),
     "logistic-cv": (fits.logistic_cross_validated(), 2, [(10_000, 20)]),
-    "sgd-regressor": (fits.scikit_learn_epoch("Regressor"), 0, [(100, 10), (2_000_000, 10)]),
+    "sgd-regressor": (
+        fits.scikit_learn_epoch("Regressor"),
+        0,
+        [(100, 10), (3000, 100), (2_000_000, 10)],
+    ),
     "sgd-classifier": (fits.scikit_learn_epoch(), 2, [(10_000, 500)]),
     "predict": (calls.prediction("LinearRegression"), 0, [(2_000_000, 10)]),
     "predict-class": (calls.prediction("LogisticRegression", **_EXACT), 2, [(10_000, 20)]),
@@ -62,6 +66,13 @@ _SHAPES = {
     "errors-hc3": (calls.standard_errors("OLS", "hc3"), 0, [(200_000, 20)]),
     "errors-logistic": (calls.standard_errors("Logit"), 2, [(200_000, 20)]),
     "errors-softmax": (calls.standard_errors("MNLogit"), 4, [(10_000, 10)]),
+}
+
+# Uncorrelated columns, on which first-order peers are at their best.
+_INDEPENDENT = {
+    "logistic": (_MANY_TERMS, 2, [(2000, 50), (5000, 200), (5000, 500), (900, 1200)]),
+    "softmax-4": (_SOFTMAX, 4, [(2000, 20)]),
+    "lasso": (_LASSO, 0, [(2000, 2000)]),
 }
 
 # Options of `synthetic`, and conversions, each tried for least squares and logistic regression.
@@ -107,7 +118,10 @@ def _corners():
     iterative = replace(fits.ridge(), peers=fits.ridge().peers[2:])
     yield "ridge-sparse", zipf_words(20_000, 5000, classes=0), iterative
     yield "ridge-sparse-wide", zipf_words(3000, 30_000, classes=0), iterative
-    yield "logistic-independent-5000x500", synthetic(5000, 500, 2, correlation=0), _MANY_TERMS
+    for name, (contest, classes, shapes) in _INDEPENDENT.items():
+        for rows, columns in shapes:
+            make = synthetic(rows, columns, classes, correlation=0)
+            yield f"{name}-independent-{rows}x{columns}", make, contest
     for kind, names in _METRICS.items():
         for name in names.split():
             contest = calls.curve(name) if name.endswith("curve") else calls.metric(name)

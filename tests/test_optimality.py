@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import draw_labels, make_problem
+from oracles import draw_labels, make_problem, newton
 from scipy import sparse
 from scipy.special import expit, softmax
 
 from lineate import ElasticNet, LogisticRegression
+from lineate.solvers import routes
 
 SHAPES = [(30, 3), (400, 25), (40, 120), (150, 700), (3000, 450), (60_000, 12), (25_000, 60)]
 QUIRKS = ["plain", "units", "correlated", "mostly zero", "heavy", "far", "repeated", "outliers"]
@@ -92,3 +93,17 @@ def test_units_beyond_the_range_of_a_float32_hessian(unit, weight, classes):
     found = LogisticRegression(C=np.inf).fit(X * units, y, np.full(len(y), weight))
     assert found.converged_
     assert_allclose(found.coef_ * units, LogisticRegression(C=np.inf).fit(X, y).coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("offset", [0, -3])
+@pytest.mark.parametrize("signal", [0.1, 2, 5])
+@pytest.mark.parametrize("columns", [2, 25])
+def test_bare_newton_steps_settle_every_row(columns, signal, offset, weighted, monkeypatch):
+    monkeypatch.delattr(routes, "minimise")  # so that the fit cannot hand over to it
+    random = np.random.default_rng(columns)
+    X = random.standard_t(4, size=(2000, columns))
+    y = draw_labels(random, offset + signal * X.mean(axis=1, keepdims=True) * columns**0.5)
+    weights = random.integers(4, size=len(X)) if weighted else None
+    model, [exact] = LogisticRegression(C=np.inf).fit(X, y, weights), newton(X, y, weights)[0]
+    assert_allclose(model.decision_function(X), exact[0] + X @ exact[1:], rtol=0, atol=2e-10)
