@@ -133,7 +133,7 @@ def _is_off_optimum(problem: Problem, coefficients: np.ndarray, result: Estimate
     gradient = result.gradient
     if gradient is None:
         gradient = loss_and_gradient(problem.source, problem.loss, coefficients)[1]
-    root = result.inverse.uncentred_root
+    root = result.inverse.uncentred(result.inverse.root)
     step = np.einsum("kjr,jk->r", root, gradient[:, -len(root) :])
     noise = 1.0 if result.fit.residual_sd is None else result.fit.residual_sd
     return math.hypot(*step.tolist()) > 0.5 * noise and (result.fit.r2 or 0) < 1 - 1e-12

@@ -5,7 +5,7 @@ intercept of columns that are nearly collinear.
 """
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -31,18 +31,14 @@ class InverseHessian:
     null: np.ndarray  # outputs × terms × any: directions that change no prediction
     condition: float  # of the Hessian, scaled to a unit diagonal
 
-    def _uncentred(self, array: np.ndarray) -> np.ndarray:
+    def uncentred(self, array: np.ndarray) -> np.ndarray:
+        """`root` or `null`, for the intercept at X = 0."""
         return np.array([move_intercept(part, -self.centre) for part in array])
-
-    @cached_property
-    def uncentred_root(self) -> np.ndarray:
-        """For the intercept at X = 0."""
-        return self._uncentred(self.root)
 
     @property
     def unidentified(self) -> np.ndarray:
         """Outputs × terms: the coefficients that the data does not determine."""
-        sizes = np.abs(self._uncentred(self.null))
+        sizes = np.abs(self.uncentred(self.null))
         sizes[:, -1] *= sizes[:, -1] > 1e-9 * (np.abs(self.centre) @ sizes[:, :-1])
         return sizes.any(axis=2)
 

@@ -120,7 +120,7 @@ def estimate(
     if fit.df_residual <= 0:
         result.note = "Standard errors are left out: there are no more rows than coefficients."
         return result
-    root = inverse.uncentred_root
+    root = inverse.uncentred(inverse.root)
     if errors == "classical":
         dispersion = 1.0 if fit.residual_sd is None else fit.residual_sd**2
         variances = dispersion * np.einsum("kjr,kjr->kj", root, root)

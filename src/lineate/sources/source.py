@@ -102,7 +102,7 @@ class Source:
 
     def collect(self) -> Rows:
         """All the rows in this process. A single partition in memory is not copied."""
-        return stack_rows(list(self.partitions() if self.views else self.store))
+        return stack_rows(list(self.partitions()))
 
     def partitions(self) -> Iterator[Rows]:
         """For the solvers that must see rows in sequence, or whole columns."""
